@@ -80,3 +80,15 @@ pub(crate) use needs_sm;
 pub(crate) fn all_threads_come() -> bool {
     on_device!([] __ptx_all_threads_come())
 }
+
+/// Whether the pointer is into global memory.
+#[inline(always)]
+pub(crate) fn is_global<T>(pointer: *const T) -> bool {
+    #[cfg(target_os = "cuda")]
+    unsafe extern "unadjusted" {
+        #[link_name = "llvm.nvvm.isspacep.global"]
+        fn is_in_global_space(pointer: *const ()) -> bool;
+    }
+    // SAFETY: it only looks at the address.
+    on_device!([pointer] unsafe { is_in_global_space(pointer.cast()) })
+}

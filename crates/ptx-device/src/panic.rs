@@ -10,6 +10,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
 use ptx_abi::launch::{Control, PanicDetail, PanicRecord, Text, marker};
 
+use crate::builtins::is_global;
 use crate::record::{control_at, global, publish, record_of, sign};
 use crate::thread;
 
@@ -20,11 +21,6 @@ unsafe extern "C" {
     safe fn __ptx_get_tag() -> u64;
     safe fn __ptx_get_may_wait() -> u32;
     safe fn __ptx_exit() -> !;
-}
-
-unsafe extern "unadjusted" {
-    #[link_name = "llvm.nvvm.isspacep.global"]
-    fn is_global(pointer: *const ()) -> bool;
 }
 
 #[panic_handler]
@@ -141,7 +137,7 @@ unsafe fn set_location(record: *mut PanicRecord, location: &Location<'_>) {
 unsafe fn set_text<const CAPACITY: usize>(text: *mut Text<CAPACITY>, bytes: &[u8]) {
     // SAFETY: the caller answers for `text`, and the state space is checked.
     unsafe {
-        if is_global(bytes.as_ptr().cast()) {
+        if is_global(bytes.as_ptr()) {
             (*text).length = 0;
             append(text, core::slice::from_raw_parts(global(bytes.as_ptr()), bytes.len()));
         } else {

@@ -5,7 +5,7 @@
 
 use super::{Array, Part, raw};
 use crate::Plain;
-use crate::builtins::on_device;
+use crate::builtins::is_global;
 
 impl<A: Array<Element: Plain + Copy> + ?Sized> Part<'_, A> {
     /// Starts to copy each of the elements from `source(index)`, runs `meanwhile`, and waits for the
@@ -53,15 +53,4 @@ impl<A: Array<Element: Plain + Copy> + ?Sized> Part<'_, A> {
         raw::wait::<0>();
         result
     }
-}
-
-#[inline(always)]
-fn is_global<T>(pointer: *const T) -> bool {
-    #[cfg(target_os = "cuda")]
-    unsafe extern "unadjusted" {
-        #[link_name = "llvm.nvvm.isspacep.global"]
-        fn is_in_global_space(pointer: *const ()) -> bool;
-    }
-    // SAFETY: it only looks at the address.
-    on_device!([pointer] unsafe { is_in_global_space(pointer.cast()) })
 }
