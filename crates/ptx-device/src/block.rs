@@ -176,10 +176,14 @@ impl<T: Plain + Copy> Totals<T> {
             // SAFETY: see the module's header.
             unsafe { slots.add(warp::index()).write(value) };
         }
+        if everyone {
+            // All threads take this branch, so the barrier meets no count.
+            barrier.sync();
+            return Self { slots, present: u32::MAX };
+        }
         let alive = barrier.count(true) as usize;
         // No warp is missing unless as many threads are as the last, and smallest, warp has.
-        let has_all_warps =
-            everyone || thread::count_in_block() - alive <= (thread::count_in_block() - 1) % warp::SIZE;
+        let has_all_warps = thread::count_in_block() - alive <= (thread::count_in_block() - 1) % warp::SIZE;
         Self { slots, present: if has_all_warps { u32::MAX } else { live_warps() } }
     }
 
@@ -197,7 +201,9 @@ impl<T: Plain + Copy> Totals<T> {
     /// The loop is as long in every warp, so that it can be unrolled.
     #[inline(always)]
     fn before_own(self) -> impl DoubleEndedIterator<Item = T> {
-        (0..warps() - 1).filter_map(move |warp| self.of(warp).filter(|_| warp < warp::index()))
+        // `ptxas` turns the bits of a mask into predicates all at once, where comparisons take one each.
+        let before = !(u32::MAX << warp::index());
+        (0..warps() - 1).filter_map(move |warp| self.of(warp).filter(|_| before >> warp & 1 == 1))
     }
 }
 

@@ -194,7 +194,21 @@ pub fn match_any<K: Key>(key: K) -> u32 {
 #[doc(alias = "__match_all_sync")]
 #[inline(always)]
 pub fn match_all<K: Key>(key: K) -> bool {
-    match_any(key) == Lanes::present().0
+    let bits = key.bits();
+    let lanes: u32 = on_device!([bits] {
+        use core::arch::asm;
+        let lanes;
+        // SAFETY: see the module's header.
+        unsafe {
+            if size_of::<K>() <= 4 {
+                asm!("match.all.sync.b32 {}, {}, -1;", lateout(reg32) lanes, in(reg32) bits as u32, options(nostack));
+            } else {
+                asm!("match.all.sync.b64 {}, {}, -1;", lateout(reg32) lanes, in(reg64) bits, options(nostack));
+            }
+        }
+        lanes
+    });
+    lanes != 0
 }
 
 /// The `value` of the lane `source`, if there is such a lane.
@@ -346,8 +360,7 @@ impl Lanes {
         }
         for level in 0..SIZE.ilog2() {
             crate::hint::unroll_fully();
-            let below = exchange::<T, UP>(value, 1 << level);
-            if own_lane() >= 1 << level {
+            if let Some(below) = from_below(value, 1 << level) {
                 value = combine(below, value);
             }
         }
@@ -373,7 +386,7 @@ impl Lanes {
     #[inline(always)]
     pub(crate) fn previous<T: Plain + Copy>(self, value: T) -> Option<T> {
         if self == Self::ALL {
-            return (own_lane() > 0).then_some(exchange::<T, UP>(value, 1));
+            return from_below(value, 1);
         }
         let source = (self.0 & ((1 << own_lane()) - 1)).checked_ilog2();
         source.and(Some(exchange::<T, INDEX>(value, source.unwrap_or(0) as usize)))
@@ -385,9 +398,39 @@ const UP: u8 = 1;
 const DOWN: u8 = 2;
 const XOR: u8 = 3;
 
-/// `shfl.sync` moves 32 bits, so a value travels word by word. From an absent lane it is arbitrary.
+/// The `value` of the lane that `MODE` and `operand` name. From an absent lane it is arbitrary.
 #[inline(always)]
 fn exchange<T: Plain + Copy, const MODE: u8>(value: T, operand: usize) -> T {
+    map_words(value, |word| exchange_word::<MODE>(word, operand as u32))
+}
+
+/// [`shuffle_up`] in a whole warp, by less than its size. The shuffle itself says if there is such a lane.
+#[inline(always)]
+fn from_below<T: Plain + Copy>(value: T, distance: u32) -> Option<T> {
+    // This stands only for a value with no words.
+    let mut is_there = own_lane() >= distance;
+    let below = map_words(value, |word| {
+        let (result, in_range): (u32, u32) = on_device!([word] {
+            let (result, in_range);
+            // SAFETY: see the module's header.
+            unsafe {
+                core::arch::asm!(
+                    "{{ .reg .pred p; shfl.sync.up.b32 {0}|p, {2}, {3}, 0, -1; selp.u32 {1}, 1, 0, p; }}",
+                    lateout(reg32) result, lateout(reg32) in_range, in(reg32) word, in(reg32) distance,
+                    options(nostack),
+                );
+            }
+            (result, in_range)
+        });
+        is_there = in_range != 0;
+        result
+    });
+    is_there.then_some(below)
+}
+
+/// `shfl.sync` moves 32 bits, so a value travels word by word.
+#[inline(always)]
+fn map_words<T: Plain + Copy>(value: T, mut change: impl FnMut(MaybeUninit<u32>) -> u32) -> T {
     #[repr(C)]
     struct Words<T>(T, [u32; 0]);
 
@@ -398,7 +441,7 @@ fn exchange<T: Plain + Copy, const MODE: u8>(value: T, operand: usize) -> T {
         first.cast::<T>().write(value);
         for index in 0..size_of::<Words<T>>() / 4 {
             crate::hint::unroll_fully();
-            *first.add(index) = MaybeUninit::new(exchange_word::<MODE>(*first.add(index), operand as u32));
+            *first.add(index) = MaybeUninit::new(change(*first.add(index)));
         }
         first.cast::<T>().read()
     }

@@ -136,3 +136,13 @@ pub fn staggered_shuffles(output: Elements<u32>) {
     }
     output.into_iter().for_each(|(_, element)| *element = value);
 }
+
+/// All threads scan, and those that are `alive` scan the results. Both scans use one barrier.
+#[kernel(block = 1024)]
+pub fn scan_twice(alive: &[bool], output: Elements<u32>) {
+    let first = block::scan(thread::index_in_block() as u32, |a, b| a + b);
+    block::scan([0u32; 0], |a, _| a);
+    if alive[thread::index_in_block()] {
+        put(output, block::scan(first, |a, b| a + b));
+    }
+}

@@ -159,3 +159,16 @@ fn lanes_meet_at_different_copies_of_an_unrolled_call() {
     let found = output_of(32, |output| staggered_shuffles(output).run(stream(), 32));
     assert_eq!(found, each(32, |lane| lane as u32 + 200));
 }
+
+#[test]
+fn a_scan_of_some_may_follow_a_scan_of_all() {
+    with_race_checks(|| {
+        for alive in [each(1024, |_| true), each(1024, |i| i / 32 % 3 != 0 && i % 100 != 7)] {
+            let sum = |own| (0..=own).filter(|&i| alive[i]).map(|i| (i * (i + 1) / 2) as u32).sum();
+            assert_eq!(
+                output_of(1024, |output| scan_twice(&upload(&alive), output).run(stream(), 1024)),
+                each(1024, |own| if alive[own] { sum(own) } else { 0 })
+            );
+        }
+    });
+}
