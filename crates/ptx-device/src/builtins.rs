@@ -92,3 +92,9 @@ pub(crate) fn is_global<T>(pointer: *const T) -> bool {
     // SAFETY: it only looks at the address.
     on_device!([pointer] unsafe { is_in_global_space(pointer.cast()) })
 }
+
+/// Whether the optimizer knows the value. Both answers must lead to the same result.
+#[inline(always)]
+pub(crate) fn is_constant(value: usize) -> bool {
+    on_device!([value] core::intrinsics::is_val_statically_known(value), else false)
+}

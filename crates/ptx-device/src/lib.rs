@@ -46,6 +46,7 @@ pub mod block;
 mod builtins;
 mod constant;
 mod copy;
+mod deal;
 mod embed;
 #[cfg(target_os = "cuda")]
 mod entry;

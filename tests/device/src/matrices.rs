@@ -1,6 +1,6 @@
 #[cfg(not(debug_assertions))]
 use ptx_device::half::bf16;
-use ptx_device::half::f16;
+use ptx_device::half::{f16, f16x2};
 #[cfg(not(debug_assertions))]
 use ptx_device::matrix::tf32;
 use ptx_device::matrix::{A, Accumulator, B, Element, multiply_add_tiles};
@@ -50,7 +50,7 @@ pub fn row_major_product(a: Matrix<[f16; 2]>, b: Matrix<Vector<[f16; 8]>>, c: Wa
     shared!(let mut tile: Tile<Vector<[f16; 8]>, 2, 16>);
     tile.own().fill(|at| b[at]);
     let mut sums = Accumulator::<()>::default().map(|[x, _], ()| x as f32);
-    let a = A::<f16>::from_fn(|at| ptx_device::half::f16x2::new(a[at]));
+    let a = A::<f16>::from_fn(|at| f16x2::new(a[at]));
     sums.multiply_add(a, B::from_shared_row_major(&tile.sync(), [1, 0]));
     c.own().unwrap().1.update([0, 0], sums, |element, sum| *element += f64::from(sum));
 }
@@ -70,4 +70,12 @@ pub fn misuse(case: u32, c: WarpTiles<f32, 16, 16>) {
         _ => sums.multiply_add(core::hint::black_box(a), b),
     }
     c.own().unwrap().1.store([if case == 2 { 2 } else { 0 }, 0], sums);
+}
+
+/// The widths of the two factors and the `[left, top]` are `usual`, but in lane 9 they are `odd`.
+#[kernel(block = 32)]
+pub fn uneven_product(words: &[f16x2], usual: [usize; 4], odd: [usize; 4]) {
+    let [a, b, left, top] = if warp::lane() == 9 { odd } else { usual };
+    let [a, b] = [a, b].map(|width| Matrix::new(&words[..width * 16], [width, 16]));
+    Accumulator::default().add_product::<f16>(a, b, [left, top]);
 }

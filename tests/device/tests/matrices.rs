@@ -131,3 +131,53 @@ fn rows_outside_a_factor_are_a_panic() {
             .run(stream(), 1)
     });
 }
+
+#[test]
+fn a_product_takes_any_number_of_steps() {
+    for words in (0..=72).step_by(8) {
+        let (a, b) = (matrix(16 * 2 * words, 7, -40), matrix(16 * 2 * words, 8, -40));
+        let [left, right] = [&a, &b].map(|values| upload(&pack(values, half, f16x2::new)));
+        let run = |c: &mut CudaSlice<_>| {
+            product::<f16>((&left, [words, 16]), (&right, [words, 16]), (c, [16, 16]))
+                .run(stream(), Shape::blocks(1, 32))
+        };
+        let sums = if words == 0 { vec![0; 256] } else { multiply(&a, &b, 2 * words) };
+        assert_eq!(output_of(256, run), each(256, |i| sums[i] as f32), "{words}");
+    }
+}
+
+fn uneven(usual: [usize; 4], odd: [usize; 4]) -> Result<(), Error> {
+    uneven_product(&upload(&[f16x2::default(); 256]), usual, odd).run(stream(), 32)
+}
+
+#[test]
+fn lanes_may_read_different_rows() {
+    uneven([8, 8, 0, 0], [8, 8, 8, 0]).unwrap();
+}
+
+#[test]
+fn lanes_with_different_widths_are_a_panic() {
+    assert_panics("different widths", || uneven([8, 8, 0, 0], [16, 16, 0, 0]));
+}
+
+#[test]
+fn factors_of_two_widths_are_a_panic() {
+    assert_panics("one width", || uneven([8, 16, 0, 0], [8, 16, 0, 0]));
+}
+
+#[test]
+fn a_width_of_one_word_is_a_panic() {
+    assert_panics("a multiple of 8 words", || uneven([1, 1, 0, 0], [1, 1, 0, 0]));
+}
+
+#[test]
+fn rows_outside_in_one_lane_are_a_panic() {
+    assert_panics("not within the factors", || uneven([8, 8, 0, 0], [8, 8, 9, 0]));
+}
+
+#[test]
+fn rows_that_wrap_around_are_a_panic() {
+    assert_panics("not within the factors", || {
+        uneven([8, 8, 0, usize::MAX - 15], [8, 8, 0, usize::MAX - 15])
+    });
+}

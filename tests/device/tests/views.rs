@@ -56,3 +56,65 @@ fn a_warp_that_is_not_whole_cannot_own_a_tile() {
         assert_mentions(&crate::panic_of(result).message, &["a multiple of 32 threads"]);
     });
 }
+
+/// Rounds of whole rows, of parts of rows, and of more threads than elements.
+#[test]
+fn a_block_of_a_stated_size_deals_out_each_element_once() {
+    macro_rules! check {
+        ($($x:literal $y:literal $z:literal),*) => {$(
+            for extent @ [width, height] in [[16, 20], [19, 13]] {
+                let (count, shape) = (width * height, Shape::grid([2, 1]));
+                assert_eq!(
+                    output_of(count, |output| staged_tiles::<$x, $y, $z>((output, extent)).run(stream(), shape)),
+                    each(count, |i| mark([i % width, i / width])),
+                    "{:?}", [$x, $y, $z]
+                );
+            }
+        )*};
+    }
+    with_race_checks(|| {
+        check!(8 4 1, 16 2 1, 4 3 2, 3 1 1, 20 1 1, 64 2 1);
+    });
+}
+
+#[test]
+fn own_gives_only_the_tiles_that_start_inside() {
+    with_race_checks(|| {
+        for extent @ [width, height] in
+            [[0, 5], [5, 0], [1, 1], [7, 15], [8, 16], [9, 17], [35, 18], [40, 32]]
+        {
+            let (count, shape) = (width * height, Shape::blocks([7, 4, 3], [32, 2, 1]));
+            let marks = each(count, |i| mark([i % width, i / width]));
+            let found = [
+                output_of(count, |output| own_block_tile((output, extent)).run(stream(), shape)),
+                output_of(count, |output| own_warp_tile((output, extent)).run(stream(), shape)),
+                output_of(count, |output| own_tile::<5>((output, extent)).run(stream(), shape)),
+                output_of(count, |output| own_tile::<{ 1 << 62 }>((output, extent)).run(stream(), shape)),
+            ];
+            assert_eq!(found, [(); 4].map(|()| marks.clone()), "{extent:?}");
+        }
+    });
+}
+
+#[test]
+fn a_window_is_wholly_inside_its_matrix() {
+    let starts = [0, 1, 2, 3, 4, 1 << 32, usize::MAX - 2, usize::MAX - 1, usize::MAX];
+    let origins = Vec::from_iter(starts.into_iter().flat_map(|x| starts.map(|y| [x, y])));
+    for extent @ [width, height] in [[5, 4], [3, 2], [2, 9], [9, 1]] {
+        let matrix = upload(&each(width * height, |i| mark([i % width, i / width])));
+        let corners = |i: usize| {
+            let [x, y] = origins[i];
+            let is_inside = x as u128 + 3 <= width as u128 && y as u128 + 2 <= height as u128;
+            if is_inside { [mark([x, y]), mark([x + 2, y + 1])] } else { [0; 2] }
+        };
+        let found = output_of(origins.len(), |output| {
+            window_corners((&matrix, extent), &upload(&origins), output).run(stream(), origins.len())
+        });
+        assert_eq!(found, each(origins.len(), corners), "{extent:?}");
+    }
+}
+
+const _: () = {
+    const fn is_shareable<T: Send + Sync>() {}
+    is_shareable::<ptx_device::views::Window<f32, 1, 1>>();
+};

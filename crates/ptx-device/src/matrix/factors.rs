@@ -46,10 +46,16 @@ macro_rules! factor {
             /// Calls `word` with the `[x, y]` of each word that this lane holds. `x` counts words.
             #[inline(always)]
             pub fn from_fn(mut word: impl FnMut([usize; 2]) -> T::Word) -> Self {
-                const { assert!(size_of::<T::Word>() == 4) };
                 let (group, member) = group_and_member();
+                Self::from_offsets(|[x, y]| word([member + x, group + y]))
+            }
+
+            /// The same with offsets from this lane's first word, which is at `[member, group]`.
+            #[inline(always)]
+            pub(super) fn from_offsets(mut word: impl FnMut([usize; 2]) -> T::Word) -> Self {
+                const { assert!(size_of::<T::Word>() == 4) };
                 let register = |index: usize| {
-                    let word = word([member + index * 8 / $rows * 4, group + index * 8 % $rows]);
+                    let word = word([index * 8 / $rows * 4, index * 8 % $rows]);
                     // SAFETY: a word is four bytes without padding.
                     unsafe { transmute_copy(&word) }
                 };

@@ -66,8 +66,14 @@ impl<S: Copy> Accumulator<S> {
     /// ```
     #[inline(always)]
     pub fn elements(self) -> [([usize; 2], S); 4] {
-        let (group, member) = group_and_member();
-        core::array::from_fn(|index| ([2 * member + index % 2, group + index / 2 * 8], self.0[index]))
+        let [x, y] = first_element();
+        self.steps().map(|(step, sum)| ([x + step[0], y + step[1]], sum))
+    }
+
+    /// The same with offsets from [`first_element`].
+    #[inline(always)]
+    pub(crate) fn steps(self) -> [([usize; 2], S); 4] {
+        core::array::from_fn(|index| ([index % 2, index / 2 * 8], self.0[index]))
     }
 
     /// Replaces each sum that this lane holds by what `change` makes of its `[x, y]` and of it.
@@ -152,6 +158,13 @@ pub fn multiply_add_tiles<T: Element, const ROWS: usize, const COLUMNS: usize>(
 #[inline(always)]
 fn group_and_member() -> (usize, usize) {
     ((warp::own_lane() / 4) as usize, (warp::own_lane() % 4) as usize)
+}
+
+/// The `[x, y]` of the first sum that this lane holds of an [`Accumulator`].
+#[inline(always)]
+pub(crate) fn first_element() -> [usize; 2] {
+    let (group, member) = group_and_member();
+    [2 * member, group]
 }
 
 /// Returns only if all 32 lanes are at this very place.

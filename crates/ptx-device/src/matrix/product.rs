@@ -1,6 +1,7 @@
 //! Products of whole rows, straight from global memory.
 
-use super::{A, Accumulator, B, Element, converge};
+use super::{A, Accumulator, B, Element, converge, group_and_member};
+use crate::builtins::on_device;
 use crate::views::Matrix;
 use crate::{hint, warp};
 
@@ -25,40 +26,56 @@ impl<S: Copy> Accumulator<S> {
         b_transposed: Matrix<T::Word>,
         [left, top]: [usize; 2],
     ) {
-        let ([width, a_rows], [b_width, b_rows]) = (a.extent(), b_transposed.extent());
-        let has = |rows: usize, first, count| rows.checked_sub(count).is_some_and(|last| first <= last);
+        let ([width, _], [b_width, _]) = (a.extent(), b_transposed.extent());
+        let widths_fit = (width == b_width) & width.is_multiple_of(WORDS);
+        let rows_fit = a.has([0, top], [width, 16]) & b_transposed.has([0, left], [b_width, 8]);
         converge();
-        assert!(warp::match_all(width), "the lanes have matrices of different widths");
-        assert!(
-            width == b_width && width.is_multiple_of(WORDS),
-            "the factors need one width, a multiple of 8 words"
-        );
-        assert!(
-            warp::all(has(a_rows, top, 16) && has(b_rows, left, 8)),
-            "the rows are not within the factors"
-        );
-        let mut step = |start: usize| {
+        // One match serves all three checks. No width that fits is 1, so the lanes all pass or all fail.
+        let fits = widths_fit & rows_fit;
+        if !(warp::match_all(if fits { width } else { 1 }) & fits) {
+            assert!(warp::match_all(width), "the lanes have matrices of different widths");
+            assert!(widths_fit, "the factors need one width, a multiple of 8 words");
+            panic!("the rows are not within the factors");
+        }
+        // This lane's next word in its two rows of `a`, and in its row of `b`.
+        let (group, member) = group_and_member();
+        let upper = a.pointer([member, top + group]);
+        let mut rows = [upper, upper.wrapping_add(8 * width), b_transposed.pointer([member, left + group])];
+        let (batches, end) = (rows[2].wrapping_add(width % (BATCH * WORDS)), rows[2].wrapping_add(width));
+        let mut step = |rows: [*const T::Word; 3], start: usize| {
             // SAFETY: the words were seen to be within the matrices. The whole warp is here, and its
             // lanes agree on every branch, which depends only on the width.
             unsafe {
-                let a = A::<T>::from_fn(|[x, y]| *a.get_unchecked([start + x, top + y]));
-                let b = B::from_fn(|[x, y]| *b_transposed.get_unchecked([start + x, left + y]));
-                self.multiply_add_unchecked(a, b);
+                let a = A::<T>::from_offsets(|[x, y]| *rows[y / 8].add(start + x));
+                self.multiply_add_unchecked(a, B::from_offsets(|[x, _]| *rows[2].add(start + x)));
             }
         };
-        let mut start = 0;
-        while start < width - width % (BATCH * WORDS) {
+        while rows[2] != batches {
             hint::unroll::<1>();
-            for _ in 0..BATCH {
-                hint::unroll_fully();
-                step(start);
-                start += WORDS;
-            }
+            step(rows, 0);
+            rows = advance(rows, WORDS);
         }
-        while start < width {
+        while rows[2] != end {
             hint::unroll::<1>();
-            step(start);
-            start += WORDS;
+            for index in 0..BATCH {
+                hint::unroll_fully();
+                step(rows, index * WORDS);
+            }
+            rows = advance(rows, BATCH * WORDS);
         }
     }
+}
+
+/// Moves the pointers on by a distance that only `ptxas` knows. LLVM would work them out anew before each
+/// loop, or add a counter to each in every round, which takes ten more registers.
+#[inline(always)]
+fn advance<T>(rows: [*const T; 3], count: usize) -> [*const T; 3] {
+    let bytes = count * size_of::<T>();
+    let bytes: usize = on_device!([bytes] {
+        let same;
+        // SAFETY: there is no instruction.
+        unsafe { core::arch::asm!("// {}", inout(reg64) bytes => same, options(nomem, nostack)) };
+        same
+    });
+    rows.map(|row| row.wrapping_byte_add(bytes))
 }

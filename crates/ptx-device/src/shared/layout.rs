@@ -4,8 +4,9 @@ use core::marker::PhantomData;
 use core::ptr;
 
 use super::raw;
+use crate::Plain;
 use crate::builtins::on_device;
-use crate::{Plain, thread};
+use crate::deal::Round;
 
 /// Lets the widest loads read any buffer.
 pub(super) const ALIGN: usize = 16;
@@ -48,9 +49,9 @@ pub trait Array: Layout {
 
     /// # Safety
     ///
-    /// `data` is valid, and `position` is below its count. Each position is another element.
+    /// `data` is valid, and this thread's position in the round is below its count. Each position is another element.
     #[doc(hidden)]
-    unsafe fn element(data: *mut Self, position: usize) -> (Self::Index, *mut Self::Element);
+    unsafe fn element(data: *mut Self, round: Round) -> (Self::Index, *mut Self::Element);
 }
 
 impl<L> sealed::Locate for L {
@@ -123,9 +124,9 @@ impl<T: Plain, const N: usize> Array for [T; N] {
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, position: usize) -> (usize, *mut T) {
+    unsafe fn element(data: *mut Self, round: Round) -> (usize, *mut T) {
         // SAFETY: the position is within the array.
-        (position, unsafe { data.cast::<T>().add(position) })
+        (round.position(), unsafe { data.cast::<T>().add(round.position()) })
     }
 }
 
@@ -139,9 +140,9 @@ impl<T: Plain> Array for [T] {
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, position: usize) -> (usize, *mut T) {
+    unsafe fn element(data: *mut Self, round: Round) -> (usize, *mut T) {
         // SAFETY: the position is within the slice.
-        (position, unsafe { data.cast::<T>().add(position) })
+        (round.position(), unsafe { data.cast::<T>().add(round.position()) })
     }
 }
 
@@ -180,8 +181,7 @@ tuple_layout!(A 0, B 1, C 2);
 #[must_use]
 pub struct Part<'a, A: Array + ?Sized> {
     data: *mut A,
-    /// The position of the first thread's next element. It is the same in all threads, so loops can be unrolled.
-    round: usize,
+    round: Round,
     borrow: PhantomData<&'a mut A>,
 }
 
@@ -191,7 +191,7 @@ impl<A: Array + ?Sized> Part<'_, A> {
     /// As for [`Layout::own`].
     #[inline(always)]
     pub(super) unsafe fn new(data: *mut A) -> Self {
-        Self { data, round: 0, borrow: PhantomData }
+        Self { data, round: Round::FIRST, borrow: PhantomData }
     }
 
     /// Sets each of the elements to what `value` returns for its index.
@@ -205,7 +205,7 @@ impl<A: Array + ?Sized> Part<'_, A> {
 
     #[inline(always)]
     pub(super) fn visit(mut self, mut visit: impl FnMut(A::Index, *mut A::Element)) {
-        while self.round < A::count(self.data) {
+        while self.round.starts_below(A::count(self.data)) {
             if let Some((index, element)) = self.step() {
                 visit(index, element);
             }
@@ -214,10 +214,10 @@ impl<A: Array + ?Sized> Part<'_, A> {
 
     #[inline(always)]
     fn step(&mut self) -> Option<(A::Index, *mut A::Element)> {
-        let position = self.round + thread::index_in_block();
-        self.round += thread::count_in_block();
+        let round = self.round;
+        self.round = round.next();
         // SAFETY: the position is checked first.
-        (position < A::count(self.data)).then(|| unsafe { A::element(self.data, position) })
+        (round.position() < A::count(self.data)).then(|| unsafe { A::element(self.data, round) })
     }
 }
 
@@ -226,7 +226,7 @@ impl<'a, A: Array + ?Sized> Iterator for Part<'a, A> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        if self.round >= A::count(self.data) {
+        if !self.round.starts_below(A::count(self.data)) {
             return None;
         }
         // SAFETY: no other thread or round has this position, and any bytes are a valid element.

@@ -5,6 +5,7 @@ use core::ops::{Deref, Index};
 use super::Array;
 use super::layout::array_layout;
 use crate::Plain;
+use crate::deal::Round;
 
 /// `H` rows of `W` elements in shared memory. `tile[y]` is a row, and `tile[y][x]` an element.
 ///
@@ -61,8 +62,8 @@ impl<T: Plain, const W: usize, const H: usize, const PAD: usize> Array for Tile<
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, position: usize) -> ([usize; 2], *mut T) {
-        let index = [position % W, position / W];
+    unsafe fn element(data: *mut Self, round: Round) -> ([usize; 2], *mut T) {
+        let index = round.in_rows_of::<W>();
         // SAFETY: the position is below `W * H`.
         (index, unsafe { Self::at(data, index) })
     }
@@ -107,8 +108,8 @@ impl<T: Plain, const W: usize, const H: usize, const PAD: usize> Array for Trans
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, position: usize) -> ([usize; 2], *mut T) {
-        let [x, y] = [position % H, position / H];
+    unsafe fn element(data: *mut Self, round: Round) -> ([usize; 2], *mut T) {
+        let [x, y] = round.in_rows_of::<H>();
         // SAFETY: the position is below `W * H`, so `y` is below `W`.
         ([x, y], unsafe { Tile::<T, W, H, PAD>::at(data.cast(), [y, x]) })
     }

@@ -9,7 +9,8 @@ use core::marker::PhantomData;
 use super::walk::Partition;
 #[cfg(not(target_os = "cuda"))]
 use super::{Buffer, Wire, bind_extent};
-use super::{Raw, layout, view};
+use super::{Raw, element_at, layout, view};
+use crate::deal::Round;
 use crate::{__bind, DeviceCopy, Param, thread};
 
 /// The block's position, with the grid folded into one or two axes.
@@ -75,7 +76,7 @@ unsafe impl<'a, T> Partition for BlockElements<'a, T> {
     type Item = (usize, Option<&'a mut T>);
 
     #[inline(always)]
-    fn counts(&self) -> [usize; 3] {
+    fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[0], 1, 1]
     }
 
@@ -140,7 +141,7 @@ unsafe impl<'a, T> Partition for BlockRows<'a, T> {
     type Item = (usize, BlockRow<'a, T>);
 
     #[inline(always)]
-    fn counts(&self) -> [usize; 3] {
+    fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[1], 1, 1]
     }
 
@@ -178,10 +179,9 @@ pub struct BlockTiles<'a, T, const W: usize, const H: usize>(Raw<'a, T, 2>);
 
 /// A rectangle of a matrix, which several threads share out.
 pub(super) struct Region<'a, T> {
-    start: *mut T,
-    pitch: usize,
-    /// How far the matrix goes on from the first element.
-    room: [usize; 2],
+    matrix: *mut T,
+    extent: [usize; 2],
+    origin: [usize; 2],
     borrow: PhantomData<&'a mut T>,
 }
 
@@ -195,17 +195,25 @@ impl<'a, T> Region<'a, T> {
         [x, y, _]: [usize; 3],
         tile: [usize; 2],
     ) -> ([usize; 2], Self) {
-        let ([width, height], [left, top]) = (matrix.sizes, [x * tile[0], y * tile[1]]);
-        // SAFETY: the caller answers for it.
-        let start = unsafe { matrix.start.add(top * width + left) };
-        ([left, top], Self { start, pitch: width, room: [width - left, height - top], borrow: PhantomData })
+        let origin = [x * tile[0], y * tile[1]];
+        (origin, Self { matrix: matrix.start, extent: matrix.sizes, origin, borrow: PhantomData })
     }
 
-    /// The element at an offset, unless that is outside the matrix.
+    /// Whether an offset within the tile is within the matrix too.
+    ///
+    /// No sum wraps: an origin is at most `isize::MAX`, and is either 0 or at least the tile's size.
     #[inline(always)]
-    pub(super) fn at(&self, [x, y]: [usize; 2]) -> Option<*mut T> {
-        // SAFETY: it is inside.
-        (x < self.room[0] && y < self.room[1]).then(|| unsafe { self.start.add(y * self.pitch + x) })
+    pub(super) fn has(&self, [x, y]: [usize; 2]) -> bool {
+        self.origin[0] + x < self.extent[0] && self.origin[1] + y < self.extent[1]
+    }
+
+    /// Where the element at `first + step` is, if the region [has](Self::has) that offset.
+    ///
+    /// A thread's elements differ only in `step`, so they share the product with the matrix's width.
+    #[inline(always)]
+    pub(super) fn at(&self, first: [usize; 2], step: [usize; 2]) -> *mut T {
+        let first = [self.origin[0] + first[0], self.origin[1] + first[1]];
+        element_at(element_at(self.matrix, self.extent[0], first), self.extent[0], step)
     }
 }
 
@@ -216,15 +224,14 @@ impl<T, const W: usize, const H: usize> BlockTile<'_, T, W, H> {
     /// Calls `visit` with each of this thread's elements, and its `[x, y]` within the tile.
     #[inline(always)]
     pub fn for_each(&mut self, mut visit: impl FnMut([usize; 2], &mut T)) {
-        let mut round = 0;
-        while round < W * H {
-            let position = round + thread::index_in_block();
-            let at = [position % W, position / W];
-            if let Some(element) = self.0.at(at).filter(|_| position < W * H) {
+        let mut round = Round::FIRST;
+        while round.starts_below(W * H) {
+            let (at, (first, rows)) = (round.in_rows_of::<W>(), round.in_rows_apart::<W>());
+            if round.position() < W * H && self.0.has(at) {
                 // SAFETY: the element is in the tile, it is this thread's, and the tile is borrowed.
-                visit(at, unsafe { &mut *element });
+                visit(at, unsafe { &mut *self.0.at(first, [0, rows]) });
             }
-            round += thread::count_in_block();
+            round = round.next();
         }
     }
 
@@ -238,11 +245,12 @@ impl<T, const W: usize, const H: usize> BlockTile<'_, T, W, H> {
 // SAFETY: see the module's header.
 unsafe impl<'a, T, const W: usize, const H: usize> Partition for BlockTiles<'a, T, W, H> {
     by_blocks!(2);
+    const PART: [usize; 3] = [W, H, 1];
     type Item = ([usize; 2], BlockTile<'a, T, W, H>);
 
     #[inline(always)]
-    fn counts(&self) -> [usize; 3] {
-        [self.0.sizes[0].div_ceil(W), self.0.sizes[1].div_ceil(H), 1]
+    fn sizes(&self) -> [usize; 3] {
+        [self.0.sizes[0], self.0.sizes[1], 1]
     }
 
     #[inline(always)]

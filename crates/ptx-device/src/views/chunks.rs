@@ -28,7 +28,7 @@ unsafe impl<'a, T, const N: usize> Partition for ArrayChunks<'a, T, N> {
     type Item = (usize, &'a mut [T; N]);
 
     #[inline(always)]
-    fn counts(&self) -> [usize; 3] {
+    fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[0], 1, 1]
     }
 
@@ -87,7 +87,7 @@ unsafe impl<'a, T> Partition for Chunks<'a, T> {
     type Item = (usize, &'a mut [T]);
 
     #[inline(always)]
-    fn counts(&self) -> [usize; 3] {
+    fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[2], 1, 1]
     }
 
@@ -144,7 +144,7 @@ unsafe impl<'a, T> Partition for Rows<'a, T> {
     type Item = (usize, &'a mut [T]);
 
     #[inline(always)]
-    fn counts(&self) -> [usize; 3] {
+    fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[1], 1, 1]
     }
 

@@ -45,16 +45,16 @@ impl<T, const D: usize> Elements<'_, T, D> {
 }
 
 macro_rules! elements {
-    ($($axes:literal: $index_type:ty, $sizes:pat => $counts:expr, $at:pat => $index:expr, $offset:expr;)*) => {$(
+    ($($axes:literal: $index_type:ty, $sizes:pat => $padded:expr, $at:pat => $index:expr, $offset:expr;)*) => {$(
         // SAFETY: each position has its own offset in the buffer.
         unsafe impl<'a, T> Partition for Elements<'a, T, $axes> {
             const AXES: usize = $axes;
             type Item = ($index_type, &'a mut T);
 
             #[inline(always)]
-            fn counts(&self) -> [usize; 3] {
+            fn sizes(&self) -> [usize; 3] {
                 let $sizes = self.0.sizes;
-                $counts
+                $padded
             }
 
             #[inline(always)]

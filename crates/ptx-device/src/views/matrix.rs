@@ -1,13 +1,14 @@
 //! A matrix to read, whose bounds are checked once for a whole tile.
 
+use core::marker::PhantomData;
 use core::ops::Index;
 
 #[cfg(not(target_os = "cuda"))]
 use ptx_host::cudarc::driver::DevicePtr;
 
-use super::layout;
 #[cfg(not(target_os = "cuda"))]
 use super::{Wire, check_extent};
+use super::{element_at, layout};
 use crate::{__bind, DeviceCopy, Param};
 
 /// A row-major matrix that every thread may read. The host passes `(&buffer, [width, height])`.
@@ -58,9 +59,15 @@ impl<'a, T> Matrix<'a, T> {
     ///
     /// The element is inside.
     #[inline(always)]
-    pub(crate) unsafe fn get_unchecked(self, [x, y]: [usize; 2]) -> &'a T {
+    unsafe fn get_unchecked(self, [x, y]: [usize; 2]) -> &'a T {
         // SAFETY: the caller answers for it, and the slice has the product of the extent.
         unsafe { &*self.elements.as_ptr().add(y * self.extent[0]).add(x) }
+    }
+
+    /// Where the element at `[x, y]` is, or would be if its row went on.
+    #[inline(always)]
+    pub(crate) fn pointer(self, [x, y]: [usize; 2]) -> *const T {
+        element_at(self.elements.as_ptr().cast_mut(), self.extent[0], [x, y])
     }
 
     /// The rectangle `W` wide and `H` high that starts at `[x, y]`, unless part of it is outside.
@@ -77,9 +84,16 @@ impl<'a, T> Matrix<'a, T> {
     /// ```
     #[inline(always)]
     pub fn window<const W: usize, const H: usize>(self, origin: [usize; 2]) -> Option<Window<'a, T, W, H>> {
+        let window = || Window { start: self.pointer(origin), pitch: self.extent[0], borrow: PhantomData };
+        self.has(origin, [W, H]).then(window)
+    }
+
+    /// Whether all of a rectangle is inside.
+    #[inline(always)]
+    pub(crate) fn has(self, origin: [usize; 2], size: [usize; 2]) -> bool {
         let fits =
-            |axis: usize, size| self.extent[axis].checked_sub(size).is_some_and(|last| origin[axis] <= last);
-        (fits(0, W) && fits(1, H)).then_some(Window { matrix: self, origin })
+            |axis: usize| origin[axis].checked_add(size[axis]).is_some_and(|end| end <= self.extent[axis]);
+        fits(0) & fits(1)
     }
 }
 
@@ -98,16 +112,25 @@ impl<T> Index<[usize; 2]> for Matrix<'_, T> {
     #[inline(always)]
     #[track_caller]
     fn index(&self, at: [usize; 2]) -> &T {
-        self.get(at).expect("the position is outside the matrix")
+        assert!(at[0] < self.extent[0] && at[1] < self.extent[1], "the position is outside the matrix");
+        // SAFETY: it is inside. The `Option` of `get` would cost a test for null.
+        unsafe { self.get_unchecked(at) }
     }
 }
 
 /// What [`Matrix::window`] returns. It is indexed by `[x, y]`, from its own first element.
 #[derive(Debug)]
 pub struct Window<'a, T, const W: usize, const H: usize> {
-    matrix: Matrix<'a, T>,
-    origin: [usize; 2],
+    /// With a reference, testing an `Option` of a window would test this for null too.
+    start: *const T,
+    pitch: usize,
+    borrow: PhantomData<&'a [T]>,
 }
+
+// SAFETY: it stands for a `&[T]`.
+unsafe impl<T: Sync, const W: usize, const H: usize> Send for Window<'_, T, W, H> {}
+// SAFETY: likewise.
+unsafe impl<T: Sync, const W: usize, const H: usize> Sync for Window<'_, T, W, H> {}
 
 impl<T, const W: usize, const H: usize> Index<[usize; 2]> for Window<'_, T, W, H> {
     type Output = T;
@@ -117,7 +140,7 @@ impl<T, const W: usize, const H: usize> Index<[usize; 2]> for Window<'_, T, W, H
     fn index(&self, [x, y]: [usize; 2]) -> &T {
         assert!(x < W && y < H, "the position is outside the window");
         // SAFETY: it is in the window, which is in the matrix.
-        unsafe { self.matrix.get_unchecked([self.origin[0] + x, self.origin[1] + y]) }
+        unsafe { &*self.start.add(y * self.pitch + x) }
     }
 }
 

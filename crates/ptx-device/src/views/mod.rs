@@ -51,7 +51,8 @@ macro_rules! view {
             /// The thread's first part with its index, unless there are more threads than parts.
             #[inline(always)]
             pub fn own(self) -> Option<$item> {
-                self.into_iter().next()
+                self.0.assume_not_null();
+                $crate::views::walk::first_part(self)
             }
         }
 
@@ -85,6 +86,13 @@ impl<T, const N: usize> Raw<'_, T, N> {
         // SAFETY: not even an empty buffer is passed as null.
         unsafe { core::hint::assert_unchecked(!self.start.is_null()) }
     }
+}
+
+/// Where `[x, y]` is in a matrix of this width, or would be if the matrix went on.
+#[inline(always)]
+fn element_at<T>(start: *mut T, width: usize, [x, y]: [usize; 2]) -> *mut T {
+    // In bytes, since LLVM would split a sum of elements and scale each term.
+    start.wrapping_byte_add(y.wrapping_mul(width).wrapping_add(x).wrapping_mul(size_of::<T>()))
 }
 
 /// A [`Raw`] on the host.

@@ -96,7 +96,8 @@ impl<T, const AXES: usize> Index<[usize; AXES]> for Tile<'_, T, AXES> {
     #[inline(always)]
     #[track_caller]
     fn index(&self, at: [usize; AXES]) -> &T {
-        self.get(at).expect("the position is outside the tile")
+        // SAFETY: as in `get`, whose `Option` would cost a test for null.
+        unsafe { &*self.pointer(at).expect("the position is outside the tile") }
     }
 }
 
@@ -104,7 +105,8 @@ impl<T, const AXES: usize> IndexMut<[usize; AXES]> for Tile<'_, T, AXES> {
     #[inline(always)]
     #[track_caller]
     fn index_mut(&mut self, at: [usize; AXES]) -> &mut T {
-        self.get_mut(at).expect("the position is outside the tile")
+        // SAFETY: as in `get_mut`.
+        unsafe { &mut *self.pointer(at).expect("the position is outside the tile") }
     }
 }
 
@@ -121,11 +123,12 @@ macro_rules! tiles {
         // SAFETY: the tiles lie side by side.
         unsafe impl<'a, T, $(const $size: usize),*> Partition for $view<'a, T, $($size),*> {
             const AXES: usize = $axes;
+            const PART: [usize; 3] = $padded;
             type Item = ([usize; $axes], Tile<'a, T, $axes>);
 
             #[inline(always)]
-            fn counts(&self) -> [usize; 3] {
-                core::array::from_fn(|axis| self.0.sizes.get(axis).map_or(1, |size| size.div_ceil($padded[axis])))
+            fn sizes(&self) -> [usize; 3] {
+                core::array::from_fn(|axis| self.0.sizes.get(axis).copied().unwrap_or(1))
             }
 
             #[inline(always)]

@@ -8,10 +8,12 @@ use crate::thread;
 ///
 /// # Safety
 ///
-/// Different positions within `counts` must give parts that do not overlap, and `counts` must be the
-/// same for all threads and at most `isize::MAX`.
+/// Different positions that start within `sizes` must give parts that do not overlap, and `sizes` must be
+/// the same for all threads and at most `isize::MAX`.
 pub unsafe trait Partition {
     const AXES: usize;
+    /// How much of `sizes` a part takes along each axis. The last part may be cut.
+    const PART: [usize; 3] = [1; 3];
     type Item;
 
     /// The position of the caller's first part. A view for blocks or warps counts those, not threads.
@@ -26,12 +28,12 @@ pub unsafe trait Partition {
         stride(Self::AXES)
     }
 
-    /// How many parts there are along each axis. It is 1 for those past `AXES`.
-    fn counts(&self) -> [usize; 3];
+    /// How much there is to cut along each axis. It is 1 for those past `AXES`.
+    fn sizes(&self) -> [usize; 3];
 
     /// # Safety
     ///
-    /// `at` is within `counts`, and no thread asks for it again.
+    /// The part with the position `at` starts within `sizes`, and no thread asks for it again.
     unsafe fn part(&self, at: [usize; 3]) -> Self::Item;
 }
 
@@ -63,6 +65,15 @@ fn stride(axes: usize) -> [usize; 3] {
     }
 }
 
+/// The first item of [`Parts`]. It needs no division, since the part's start is worked out anyway.
+#[inline(always)]
+pub(super) fn first_part<V: Partition>(view: V) -> Option<V::Item> {
+    let (at, sizes) = (V::first(), view.sizes());
+    let starts_within = |axis: usize| axis >= V::AXES || at[axis].saturating_mul(V::PART[axis]) < sizes[axis];
+    // SAFETY: it starts within the sizes, no other thread has this position, and the view is consumed.
+    (starts_within(0) && starts_within(1) && starts_within(2)).then(|| unsafe { view.part(at) })
+}
+
 impl<V: Partition> Parts<V> {
     #[inline(always)]
     pub(super) fn new(view: V) -> Self {
@@ -75,7 +86,9 @@ impl<V: Partition> Iterator for Parts<V> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<V::Item> {
-        let (at, counts) = (self.next, self.view.counts());
+        let (at, sizes) = (self.next, self.view.sizes());
+        let counts =
+            [sizes[0].div_ceil(V::PART[0]), sizes[1].div_ceil(V::PART[1]), sizes[2].div_ceil(V::PART[2])];
         if at[0] >= counts[0] || (V::AXES > 1 && at[1] >= counts[1]) || (V::AXES > 2 && at[2] >= counts[2]) {
             return None;
         }

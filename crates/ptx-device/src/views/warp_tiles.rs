@@ -8,8 +8,8 @@ use super::walk::Partition;
 #[cfg(not(target_os = "cuda"))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};
-use crate::matrix::Accumulator;
-use crate::{__bind, DeviceCopy, Param, thread, warp};
+use crate::matrix::{self, Accumulator};
+use crate::{__bind, DeviceCopy, Param, hint, thread, warp};
 
 /// A matrix of which each warp gets tiles `W` wide and `H` high, to store [`Accumulator`]s in.
 ///
@@ -58,11 +58,24 @@ impl<T, const W: usize, const H: usize> WarpTile<'_, T, W, H> {
         let [left, top] = at;
         let is_a_place = left < W && top < H && left.is_multiple_of(8) && top.is_multiple_of(16);
         assert!(is_a_place, "an accumulator must start within the tile, at a multiple of [8, 16]");
-        for ([x, y], sum) in sums.elements() {
-            crate::hint::unroll_fully();
-            if let Some(element) = self.0.at([left + x, top + y]) {
-                // SAFETY: the element is in the tile, it is this lane's, and the tile is borrowed.
-                update(unsafe { &mut *element }, sum);
+        let ([x, y], sums) = (matrix::first_element(), sums.steps());
+        let mut update = |step, sum| {
+            // SAFETY: the element is in the tile, it is this lane's, and the tile is borrowed. Both calls
+            // have seen that it is in the matrix.
+            update(unsafe { &mut *self.0.at([left + x, top + y], step) }, sum);
+        };
+        // Only a tile at the matrix's edge needs a test for each element.
+        if self.0.has([W - 1, H - 1]) {
+            for (step, sum) in sums {
+                hint::unroll_fully();
+                update(step, sum);
+            }
+            return;
+        }
+        for (step, sum) in sums {
+            hint::unroll_fully();
+            if self.0.has([left + x + step[0], top + y + step[1]]) {
+                update(step, sum);
             }
         }
     }
@@ -76,6 +89,7 @@ fn warps() -> usize {
 // SAFETY: see the module's header.
 unsafe impl<'a, T, const W: usize, const H: usize> Partition for WarpTiles<'a, T, W, H> {
     const AXES: usize = 2;
+    const PART: [usize; 3] = [W, H, 1];
     type Item = ([usize; 2], WarpTile<'a, T, W, H>);
 
     #[inline(always)]
@@ -93,8 +107,8 @@ unsafe impl<'a, T, const W: usize, const H: usize> Partition for WarpTiles<'a, T
     }
 
     #[inline(always)]
-    fn counts(&self) -> [usize; 3] {
-        [self.0.sizes[0].div_ceil(W), self.0.sizes[1].div_ceil(H), 1]
+    fn sizes(&self) -> [usize; 3] {
+        [self.0.sizes[0], self.0.sizes[1], 1]
     }
 
     #[inline(always)]
