@@ -30,18 +30,17 @@ impl<S: Copy> Accumulator<S> {
         let widths_fit = (width == b_width) & width.is_multiple_of(WORDS);
         let rows_fit = a.has([0, top], [width, 16]) & b_transposed.has([0, left], [b_width, 8]);
         converge();
-        // One match serves all three checks. No width that fits is 1, so the lanes all pass or all fail.
-        let fits = widths_fit & rows_fit;
-        if !(warp::match_all(if fits { width } else { 1 }) & fits) {
+        // One match serves all three checks: `!member` is no width that fits, and differs among the lanes.
+        // The branch must depend on the match alone, or `ptxas` takes the loops below to be divergent.
+        let (group, member) = group_and_member();
+        if !warp::match_all(if widths_fit & rows_fit { width } else { !member }) {
             assert!(warp::match_all(width), "the lanes have matrices of different widths");
             assert!(widths_fit, "the factors need one width, a multiple of 8 words");
             panic!("the rows are not within the factors");
         }
         // This lane's next word in its two rows of `a`, and in its row of `b`.
-        let (group, member) = group_and_member();
         let upper = a.pointer([member, top + group]);
         let mut rows = [upper, upper.wrapping_add(8 * width), b_transposed.pointer([member, left + group])];
-        let (batches, end) = (rows[2].wrapping_add(width % (BATCH * WORDS)), rows[2].wrapping_add(width));
         let mut step = |rows: [*const T::Word; 3], start: usize| {
             // SAFETY: the words were seen to be within the matrices. The whole warp is here, and its
             // lanes agree on every branch, which depends only on the width.
@@ -50,12 +49,12 @@ impl<S: Copy> Accumulator<S> {
                 self.multiply_add_unchecked(a, B::from_offsets(|[x, _]| *rows[2].add(start + x)));
             }
         };
-        while rows[2] != batches {
+        for _ in 0..width / WORDS % BATCH {
             hint::unroll::<1>();
             step(rows, 0);
             rows = advance(rows, WORDS);
         }
-        while rows[2] != end {
+        for _ in 0..width / (BATCH * WORDS) {
             hint::unroll::<1>();
             for index in 0..BATCH {
                 hint::unroll_fully();
