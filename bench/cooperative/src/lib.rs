@@ -76,7 +76,7 @@ pub fn sgemm(a: Matrix<f32>, b: Matrix<f32>, c: Tiles<f32, 4, 4>) {
         let loaded = tiles.sync();
         let (a_tile, b_tile) = &*loaded;
         for k in 0..16 {
-            hint::unroll_fully();
+            hint::unroll::<2>();
             for (row, a) in sums.iter_mut().zip(&a_tile[k][y..]) {
                 row.iter_mut().zip(&b_tile[k][x..]).for_each(|(sum, b)| *sum += a * b);
             }

@@ -1,6 +1,6 @@
 //! Deals out the elements of a buffer or a tile to the threads of a block, in turn.
 
-use crate::builtins::is_constant;
+use crate::builtins::{is_constant, on_device};
 use crate::thread;
 
 /// A round of the deal, in which each thread gets one position.
@@ -48,4 +48,13 @@ impl Round {
             ([self.position() % W, self.position() / W], 0)
         }
     }
+}
+
+/// A part of `y` that is a constant. If `y` was dealt out in rows of `W`, it is what
+/// [`Round::in_rows_apart`] has apart. Otherwise it may well be 0.
+#[inline(always)]
+pub(crate) fn constant_rows<const W: usize>(y: usize) -> usize {
+    let rows_in_round = on_device!([] thread::count_in_block() / W.max(1), else 1).max(1);
+    let rows = y - y % rows_in_round;
+    if is_constant(rows) { rows } else { 0 }
 }

@@ -91,3 +91,13 @@ pub fn window_corners(matrix: Matrix<u32>, origins: &[[usize; 2]], output: Eleme
         }
     }
 }
+
+/// Copies the window at `[1, 2]` through shared memory.
+#[kernel(block = THREADS, instances(<4>, <8>, <24>, <32>, <100>))]
+pub fn copy_window<const THREADS: usize>(matrix: Matrix<u32>, output: BlockTiles<u32, 8, 10>) {
+    let window = matrix.window::<8, 10>([1, 2]).unwrap();
+    shared!(let mut staged: Tile<u32, 8, 10>);
+    staged.own().fill(|at| window[at]);
+    let all = staged.sync();
+    output.own().unwrap().1.fill(|[x, y]| all[y][x]);
+}

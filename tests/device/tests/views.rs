@@ -114,6 +114,20 @@ fn a_window_is_wholly_inside_its_matrix() {
     }
 }
 
+#[test]
+fn a_window_fills_a_tile_in_any_block() {
+    let matrix = upload(&each(11 * 12, |i| mark([i % 11, i / 11])));
+    macro_rules! check {
+        ($($threads:literal)*) => {$(
+            let found = output_of(80, |output| {
+                copy_window::<$threads>((&matrix, [11, 12]), (output, [8, 10])).run(stream(), 1)
+            });
+            assert_eq!(found, each(80, |i| mark([1 + i % 8, 2 + i / 8])), "{}", $threads);
+        )*};
+    }
+    check!(4 8 24 32 100);
+}
+
 const _: () = {
     const fn is_shareable<T: Send + Sync>() {}
     is_shareable::<ptx_device::views::Window<f32, 1, 1>>();

@@ -31,13 +31,16 @@ pub struct Tile<T, const W: usize, const H: usize, const PAD: usize = 0>([Row<T,
 struct Row<T, const W: usize, const PAD: usize>([T; W], [T; PAD]);
 
 impl<T, const W: usize, const H: usize, const PAD: usize> Tile<T, W, H, PAD> {
+    /// A thread's elements differ only in `step`, so one register holds the address of all.
+    ///
     /// # Safety
     ///
-    /// `tile` is valid, and has an element at `[x, y]`.
+    /// `tile` is valid, and has an element at `first + step`.
     #[inline(always)]
-    unsafe fn at(tile: *mut Self, [x, y]: [usize; 2]) -> *mut T {
+    unsafe fn at(tile: *mut Self, first: [usize; 2], step: [usize; 2]) -> *mut T {
         // SAFETY: the caller answers for it.
-        unsafe { tile.cast::<Row<T, W, PAD>>().add(y).cast::<T>().add(x) }
+        let go = |from: *mut T, [x, y]: [usize; 2]| unsafe { from.add(y * (W + PAD)).add(x) };
+        go(go(tile.cast(), first), step)
     }
 }
 
@@ -63,9 +66,9 @@ impl<T: Plain, const W: usize, const H: usize, const PAD: usize> Array for Tile<
 
     #[inline(always)]
     unsafe fn element(data: *mut Self, round: Round) -> ([usize; 2], *mut T) {
-        let index = round.in_rows_of::<W>();
+        let (first, rows) = round.in_rows_apart::<W>();
         // SAFETY: the position is below `W * H`.
-        (index, unsafe { Self::at(data, index) })
+        (round.in_rows_of::<W>(), unsafe { Self::at(data, first, [0, rows]) })
     }
 }
 
@@ -109,8 +112,8 @@ impl<T: Plain, const W: usize, const H: usize, const PAD: usize> Array for Trans
 
     #[inline(always)]
     unsafe fn element(data: *mut Self, round: Round) -> ([usize; 2], *mut T) {
-        let [x, y] = round.in_rows_of::<H>();
-        // SAFETY: the position is below `W * H`, so `y` is below `W`.
-        ([x, y], unsafe { Tile::<T, W, H, PAD>::at(data.cast(), [y, x]) })
+        let ([x, y], rows) = round.in_rows_apart::<H>();
+        // SAFETY: the position is below `W * H`, so `y + rows` is below `W`.
+        ([x, y + rows], unsafe { Tile::<T, W, H, PAD>::at(data.cast(), [y, x], [rows, 0]) })
     }
 }

@@ -9,7 +9,7 @@ use ptx_host::cudarc::driver::DevicePtr;
 #[cfg(not(target_os = "cuda"))]
 use super::{Wire, check_extent};
 use super::{element_at, layout};
-use crate::{__bind, DeviceCopy, Param};
+use crate::{__bind, DeviceCopy, Param, deal};
 
 /// A row-major matrix that every thread may read. The host passes `(&buffer, [width, height])`.
 ///
@@ -139,8 +139,10 @@ impl<T, const W: usize, const H: usize> Index<[usize; 2]> for Window<'_, T, W, H
     #[track_caller]
     fn index(&self, [x, y]: [usize; 2]) -> &T {
         assert!(x < W && y < H, "the position is outside the window");
+        // A thread that fills a tile in a loop then keeps one offset in registers, not one for each row.
+        let rows = deal::constant_rows::<W>(y);
         // SAFETY: it is in the window, which is in the matrix.
-        unsafe { &*self.start.add(y * self.pitch + x) }
+        unsafe { &*self.start.add((y - rows) * self.pitch + x).add(rows * self.pitch) }
     }
 }
 
