@@ -2,7 +2,7 @@
 
 use ptx_abi::{Kernel, Param};
 use rustc_abi::{BackendRepr, FieldsShape, PointerKind, Size, Variants};
-use rustc_middle::ty::layout::{LayoutCx, TyAndLayout};
+use rustc_middle::ty::layout::{HasTyCtxt, LayoutCx, LayoutOf, TyAndLayout};
 use rustc_middle::ty::{self, Instance, Ty, TyCtxt};
 use rustc_target::callconv::FnAbi;
 
@@ -17,6 +17,8 @@ pub(crate) const OLD_PARAM_LIMIT: u64 = 4096;
 /// A parameter attribute: `offset:alignment`, between commas, for each reference whose target cannot
 /// change during the launch.
 pub(crate) const FROZEN_ATTRIBUTE: &str = "ptx-frozen";
+/// Another, of the same form: `offset:limit` for the length of each slice.
+pub(crate) const LENGTHS_ATTRIBUTE: &str = "ptx-lengths";
 
 /// The manifest's entry for a kernel. Reports parameters past the limit.
 pub(crate) fn describe<'tcx>(
@@ -56,32 +58,73 @@ pub(crate) fn params_bound(kernel: &Kernel) -> u64 {
     })
 }
 
-/// The offsets within a parameter of its shared references to data without interior mutability,
-/// each with the alignment of that data.
-pub(crate) fn frozen_offsets<'tcx>(tcx: TyCtxt<'tcx>, layout: TyAndLayout<'tcx>) -> Vec<(u64, u64)> {
+/// The name and the text of each attribute that says something of a parameter of this layout.
+pub(crate) fn param_facts<'tcx>(tcx: TyCtxt<'tcx>, layout: TyAndLayout<'tcx>) -> Vec<(&'static str, String)> {
     let cx = LayoutCx::new(tcx, ty::TypingEnv::fully_monomorphized());
-    let within = |index: usize| frozen_offsets(tcx, layout.field(&cx, index));
-    let shifted = |offsets: Vec<(u64, u64)>, index: usize| {
-        offsets.into_iter().map(move |(offset, align)| (offset + layout.fields.offset(index).bytes(), align))
+    let facts = [
+        (FROZEN_ATTRIBUTE, in_all_parts(&cx, layout, frozen_offsets)),
+        (LENGTHS_ATTRIBUTE, in_all_parts(&cx, layout, length_limits)),
+    ];
+    let text = |numbers: Numbers| {
+        numbers.iter().map(|(offset, number)| format!("{offset}:{number}")).collect::<Vec<_>>().join(",")
     };
-    match (&layout.backend_repr, &layout.fields, &layout.variants) {
-        (BackendRepr::Scalar(_) | BackendRepr::ScalarPair(..), ..) => {
-            let frozen = |offset: u64| {
-                let pointee = layout.pointee_info_at(&cx, Size::from_bytes(offset))?;
-                let is_frozen = matches!(pointee.safe, Some(PointerKind::SharedRef { frozen: true }));
-                is_frozen.then_some((offset, pointee.align.bytes()))
-            };
-            (0..layout.size.bytes()).step_by(8).filter_map(frozen).collect()
-        }
+    facts
+        .into_iter()
+        .filter(|(_, numbers)| !numbers.is_empty())
+        .map(|(name, numbers)| (name, text(numbers)))
+        .collect()
+}
+
+/// Offsets within a value, each with a number.
+type Numbers = Vec<(u64, u64)>;
+
+/// Asks `of_part`, and where it has no answer goes on to the fields.
+fn in_all_parts<'tcx>(
+    cx: &LayoutCx<'tcx>,
+    layout: TyAndLayout<'tcx>,
+    of_part: fn(&LayoutCx<'tcx>, TyAndLayout<'tcx>) -> Option<Numbers>,
+) -> Numbers {
+    let within = |index: usize| in_all_parts(cx, layout.field(cx, index), of_part);
+    let shifted = |numbers: Numbers, index: usize| {
+        numbers
+            .into_iter()
+            .map(move |(offset, number)| (offset + layout.fields.offset(index).bytes(), number))
+    };
+    of_part(cx, layout).unwrap_or_else(|| match (&layout.fields, &layout.variants) {
         _ if layout.is_zst() || layout.size.bytes() > PARAM_LIMIT => Vec::new(),
-        (_, FieldsShape::Array { .. }, _) => {
+        (FieldsShape::Array { .. }, _) => {
             let element = within(0);
             (0..layout.fields.count()).flat_map(|index| shifted(element.clone(), index)).collect()
         }
-        (_, FieldsShape::Arbitrary { .. }, Variants::Single { .. }) => {
+        (FieldsShape::Arbitrary { .. }, Variants::Single { .. }) => {
             (0..layout.fields.count()).flat_map(|index| shifted(within(index), index)).collect()
         }
         // What a union or an enum holds is not known until run time.
         _ => Vec::new(),
-    }
+    })
+}
+
+/// The shared references to data without interior mutability, each with the alignment of that data.
+fn frozen_offsets<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<Numbers> {
+    let frozen = |offset: u64| {
+        let pointee = layout.pointee_info_at(cx, Size::from_bytes(offset))?;
+        let is_frozen = matches!(pointee.safe, Some(PointerKind::SharedRef { frozen: true }));
+        is_frozen.then_some((offset, pointee.align.bytes()))
+    };
+    matches!(layout.backend_repr, BackendRepr::Scalar(_) | BackendRepr::ScalarPair(..))
+        .then(|| (0..layout.size.bytes()).step_by(8).filter_map(frozen).collect())
+}
+
+/// The length of a reference to a slice, with the most that it can be.
+fn length_limits<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<Numbers> {
+    let element = match layout.ty.kind() {
+        ty::Ref(_, pointee, _) if pointee.is_slice() || pointee.is_str() => {
+            pointee.sequence_element_type(cx.tcx())
+        }
+        _ if layout.ty.is_any_ptr() => return Some(Vec::new()),
+        _ => return None,
+    };
+    let limit =
+        cx.layout_of(element).ok().and_then(|element| (i64::MAX as u64).checked_div(element.size.bytes()));
+    Some(Vec::from_iter(limit.map(|limit| (layout.fields.offset(1).bytes(), limit))))
 }

@@ -13,10 +13,10 @@ use rustc_target::callconv::{ArgAbi, ArgAttribute, ArgAttributes, ArgExtension, 
 
 use super::C_ABI_ATTRIBUTE;
 use super::classify::{WIDEST_RESULT_UNIT, call_align};
-use super::kernel::{FROZEN_ATTRIBUTE, frozen_offsets};
+use super::kernel::param_facts;
 use crate::builder::Builder;
 use crate::context::CodegenCx;
-use crate::llvm::{KERNEL_CONVENTION, Type, Value, enum_attribute, kind_id};
+use crate::llvm::{Type, Value, enum_attribute, is_kernel, kind_id};
 
 /// A parameter or the result of an LLVM function.
 struct Slot<'ll> {
@@ -141,12 +141,8 @@ impl<'ll, 'tcx> CodegenCx<'_, 'll, 'tcx> {
             }
         };
         if convention == CanonAbi::GpuKernel {
-            let offsets: Vec<String> = frozen_offsets(self.tcx, arg.layout)
-                .iter()
-                .map(|(offset, align)| format!("{offset}:{align}"))
-                .collect();
-            if !offsets.is_empty() {
-                slots[0].facts.push(context.create_string_attribute(FROZEN_ATTRIBUTE, &offsets.join(",")));
+            for (name, text) in param_facts(self.tcx, arg.layout) {
+                slots[0].facts.push(context.create_string_attribute(name, &text));
             }
         }
         slots
@@ -187,7 +183,7 @@ impl<'ll> AbiBuilderMethods for Builder<'_, '_, 'll, '_> {
         let param = function.get_nth_param(index as u32).expect("the signature has this parameter");
         let place = AttributeLoc::Param(index as u32);
         let byval = function.get_enum_attribute(place, kind_id("byval"));
-        let Some(byval) = byval.filter(|_| function.get_call_conventions() == KERNEL_CONVENTION) else {
+        let Some(byval) = byval.filter(|_| is_kernel(function)) else {
             return param;
         };
         // All threads share a kernel's parameters, and each may change its own. The optimizer

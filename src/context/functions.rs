@@ -22,7 +22,7 @@ use crate::abi::kernel;
 use crate::abi::typed::Declaration;
 use crate::builder::Builder;
 use crate::errors;
-use crate::llvm::{KERNEL_CONVENTION, Node, Value, enum_attribute, global_named};
+use crate::llvm::{KERNEL_CONVENTION, Node, Value, enum_attribute, global_named, is_kernel};
 
 /// To LLVM an empty name is no name, and no other unit could refer to it.
 pub(super) fn llvm_name(symbol: &str) -> &str {
@@ -103,7 +103,7 @@ impl<'tcx> PreDefineCodegenMethods<'tcx> for CodegenCx<'_, '_, 'tcx> {
         self.record_function(instance, name);
         let function = self.declare_function(instance, name);
         function.set_linkage(llvm_linkage(linkage));
-        if function.get_call_conventions() == KERNEL_CONVENTION {
+        if is_kernel(function) {
             // The host asks for a kernel by name, even for a generic one that several units instantiate.
             if linkage == RustLinkage::Internal {
                 function.set_linkage(Linkage::WeakAny);

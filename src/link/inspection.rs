@@ -16,7 +16,7 @@ use inkwell::values::FunctionValue;
 use rustc_data_structures::fx::FxHashSet;
 use serde::Serialize;
 
-use crate::llvm::{self, KERNEL_CONVENTION, Node, SourceFrame, enum_attribute, kind_id};
+use crate::llvm::{self, Node, SourceFrame, enum_attribute, is_kernel, kind_id};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 struct Place {
@@ -86,8 +86,7 @@ fn rust_name(symbol: &str) -> String {
 
 /// JSON that lists each kernel's checks.
 pub(super) fn list_checks(context: &Context, module: &Module<'_>, panics: &FxHashSet<String>) -> String {
-    let kernels =
-        module.get_functions().filter(|function| function.get_call_conventions() == KERNEL_CONVENTION);
+    let kernels = module.get_functions().filter(|&function| is_kernel(function));
     let lists: BTreeMap<String, BTreeSet<Check>> = kernels
         .map(|kernel| (Node::from(kernel).name().into_owned(), checks_of(context, kernel, panics)))
         .collect();

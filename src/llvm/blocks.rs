@@ -5,10 +5,20 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
-use inkwell::values::{AsValueRef, InstructionOpcode as Op};
+use inkwell::values::{AsValueRef, InstructionOpcode as Op, MetadataValue};
 use rustc_data_structures::fx::FxHashMap;
 
 use super::{Emitter, Node, Type, Value, enum_attribute};
+
+/// How a loop is to be unrolled.
+#[derive(Clone, Copy)]
+pub(crate) enum Unroll {
+    Never,
+    Fully,
+    Copies(u32),
+    /// As LLVM sees fit, and if it does so, never again.
+    Once,
+}
 
 pub(crate) fn terminator(block: BasicBlock<'_>) -> Node<'_> {
     block.get_terminator().expect("a block ends in a terminator").into()
@@ -79,6 +89,28 @@ impl<'ll> Node<'ll> {
             || self.opcode() == Some(Op::Or) && unsafe { LLVMGetIsDisjoint(self.raw()) } != 0
     }
 
+    pub(crate) fn has_no_unsigned_wrap(self) -> bool {
+        self.as_instruction().is_some_and(|result| result.get_no_unsigned_wrap_flag() == Ok(true))
+    }
+
+    pub(crate) fn has_no_signed_wrap(self) -> bool {
+        self.as_instruction().is_some_and(|result| result.get_no_signed_wrap_flag() == Ok(true))
+    }
+
+    fn metadata(self, kind: &str) -> Option<MetadataValue<'ll>> {
+        let context = self.block()?.get_context();
+        self.as_instruction()?.get_metadata(context.get_kind_id(kind))
+    }
+
+    /// The start and the end of the one range that a load's value is said to be in.
+    pub(crate) fn loaded_range(self) -> Option<[i64; 2]> {
+        let ends = self.metadata("range")?.get_node_values()?;
+        let [start, end] = ends[..] else { return None };
+        let [start, end] =
+            [start, end].map(|end| Node::from(Value::from(end.into_int_value())).as_constant());
+        Some([start?, end?])
+    }
+
     /// Whether a load or store is neither atomic nor volatile.
     pub(crate) fn is_plain_access(self) -> bool {
         self.orderings().is_none()
@@ -95,6 +127,12 @@ impl<'ll> Node<'ll> {
         (int.get_type().const_int(low, false) == int).then_some(low)
     }
 
+    pub(crate) fn replace_operand(self, old: Self, new: Self) {
+        for (at, _) in (0..).zip(self.operands()).filter(|&(_, operand)| operand == old) {
+            self.set_operand(at, new);
+        }
+    }
+
     pub(crate) fn set_operand(self, index: u32, value: Self) {
         assert!(self.as_instruction().is_some_and(|user| index < user.get_num_operands()));
         // SAFETY: the instruction has that operand, and the link verifies its type.
@@ -105,7 +143,7 @@ impl<'ll> Node<'ll> {
 impl<'ll> Emitter<'_, 'll> {
     /// Stops poison: the result is some one value, also where `value` is undefined.
     pub(crate) fn freeze(&self, value: Value<'ll>) -> Value<'ll> {
-        if Node::from(value).as_constant().is_some() {
+        if Node::from(value).as_constant().is_some() || Node::from(value).metadata("noundef").is_some() {
             return value;
         }
         // SAFETY: any value may be frozen.
@@ -193,21 +231,35 @@ impl<'ll> Emitter<'_, 'll> {
             .is_some()
     }
 
-    /// Makes `name`, with its count if it takes one, the only property of the loop that `latch` closes.
-    pub(crate) fn set_loop_property(&self, latch: BasicBlock<'ll>, name: &str, count: Option<u32>) {
+    /// Makes this the only property of the loop that these blocks close.
+    pub(crate) fn set_loop_property(&self, latches: &[BasicBlock<'ll>], unroll: Unroll) {
         let context = self.context.raw();
-        let count = count.map(|count| self.constant(self.int(32), count.into()));
         // SAFETY: all is of one live context. Replacing the temporary node frees it, and makes the
         // loop's node refer to itself, as LLVM demands.
         unsafe {
-            let mut parts = vec![LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len())];
-            parts.extend(count.map(|count| LLVMValueAsMetadata(count.as_value_ref())));
+            let name = |name: &str| {
+                let name = format!("llvm.loop.unroll.{name}");
+                LLVMMDStringInContext2(context, name.as_ptr().cast(), name.len())
+            };
+            let mut parts = match unroll {
+                Unroll::Never => vec![name("disable")],
+                Unroll::Fully => vec![name("full")],
+                Unroll::Copies(count) => {
+                    let count = self.constant(self.int(32), count.into());
+                    vec![name("count"), LLVMValueAsMetadata(count.as_value_ref())]
+                }
+                Unroll::Once => {
+                    vec![name("followup_unrolled"), LLVMMDNodeInContext2(context, &mut name("disable"), 1)]
+                }
+            };
             let itself = LLVMTemporaryMDNode(context, std::ptr::null_mut(), 0);
             let mut operands = [itself, LLVMMDNodeInContext2(context, parts.as_mut_ptr(), parts.len())];
             let node = LLVMMDNodeInContext2(context, operands.as_mut_ptr(), operands.len());
             LLVMMetadataReplaceAllUsesWith(itself, node);
             let kind = self.context.get_kind_id("llvm.loop");
-            LLVMSetMetadata(terminator(latch).raw(), kind, LLVMMetadataAsValue(context, node));
+            for &latch in latches {
+                LLVMSetMetadata(terminator(latch).raw(), kind, LLVMMetadataAsValue(context, node));
+            }
         }
     }
 }

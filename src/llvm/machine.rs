@@ -15,6 +15,7 @@ use inkwell::targets::{
 };
 use rustc_session::config::OptLevel;
 
+use super::{Node, Value};
 use crate::arch::{Arch, PtxVersion};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
@@ -31,6 +32,10 @@ const LLVM_OPTIONS: &[&CStr] = &[
     c"-disable-separate-const-offset-from-gep",
     // A bounds check is a second exit, which would keep a loop from being unrolled.
     c"-unroll-runtime-multi-exit",
+    // Four copies of a loop's body, as nvcc makes, also of a longer body and of a loop over a slice.
+    c"-unroll-max-count=4",
+    c"-unroll-partial-threshold=150",
+    c"-scev-cheap-expansion-budget=8",
 ];
 
 pub(crate) fn initialize() {
@@ -98,6 +103,14 @@ impl Machine {
     /// The distance between two elements of this type.
     pub(crate) fn stride_of(&self, ty: super::Type<'_>) -> u64 {
         self.0.get_target_data().get_abi_size(&ty)
+    }
+
+    /// The index of a `getelementptr` that has only one, of 64 bits, and the bytes that it counts.
+    pub(crate) fn offset_of<'ll>(&self, gep: Node<'ll>) -> Option<(Node<'ll>, i64)> {
+        let element = gep.gep_element()?;
+        let [_, index] = gep.operands().collect::<Vec<_>>()[..] else { return None };
+        let Value::IntValue(int) = index.value() else { return None };
+        (int.get_type().get_bit_width() == 64).then(|| (index, self.stride_of(element).cast_signed()))
     }
 
     /// Runs a pipeline written as for `opt -passes`.

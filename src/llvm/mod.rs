@@ -3,7 +3,6 @@
 mod attribute;
 mod blocks;
 mod emit;
-mod flow;
 mod line_info;
 mod machine;
 mod module;
@@ -11,10 +10,12 @@ mod node;
 mod scope;
 mod signature;
 
+use inkwell::module::Module;
+use inkwell::values::FunctionValue;
+
 pub(crate) use attribute::{enum_attribute, kind_id};
-pub(crate) use blocks::{contents, successors, terminator};
+pub(crate) use blocks::{Unroll, contents, successors, terminator};
 pub(crate) use emit::{Emitter, GepFlags, address_space};
-pub(crate) use flow::FlowGraph;
 pub(crate) use line_info::{LineTables, Metadata, SourceFrame, drop_inner_frames, source_frames};
 pub(crate) use machine::{Machine, initialize};
 pub(crate) use module::{link_into, new_context, parse_bitcode, parse_bitcode_lazily, parse_ir, to_bitcode};
@@ -26,6 +27,18 @@ pub(crate) type Type<'ll> = inkwell::types::BasicTypeEnum<'ll>;
 
 /// LLVM's number for the `ptx_kernel` calling convention.
 pub(crate) const KERNEL_CONVENTION: u32 = 71;
+
+pub(crate) fn is_kernel(function: FunctionValue<'_>) -> bool {
+    function.get_call_conventions() == KERNEL_CONVENTION
+}
+
+/// The kernels that the module defines.
+pub(crate) fn kernels<'ll>(module: &Module<'ll>) -> Vec<FunctionValue<'ll>> {
+    module
+        .get_functions()
+        .filter(|&function| is_kernel(function) && function.count_basic_blocks() > 0)
+        .collect()
+}
 
 /// A PTX state space, by its number in LLVM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,14 +9,14 @@ use inkwell::AtomicOrdering;
 use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
-use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMTypeKind};
+use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMOpcode, LLVMTypeKind};
 use inkwell::module::Module;
 use inkwell::values::{
     AsValueRef, CallSiteValue, FunctionValue, GlobalValue, InstructionOpcode, InstructionValue,
 };
 use rustc_data_structures::fx::FxHashSet;
 
-use super::Value;
+use super::{Type, Value};
 
 /// A live value of the context `'ll`. Like inkwell's handles, it must not be used once erased.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,13 +71,6 @@ impl<'ll> Node<'ll> {
         self.is(LLVMIsAInstruction).then(|| unsafe { InstructionValue::new(self.0) })
     }
 
-    pub(crate) fn as_block(self) -> Option<BasicBlock<'ll>> {
-        // SAFETY: it was just seen to be a block.
-        self.is(LLVMIsABasicBlock)
-            .then(|| unsafe { BasicBlock::new(LLVMValueAsBasicBlock(self.0)) })
-            .flatten()
-    }
-
     pub(crate) fn as_call(self) -> Option<CallSiteValue<'ll>> {
         // SAFETY: it was just seen to be a call.
         self.is(LLVMIsACallInst).then(|| unsafe { CallSiteValue::new(self.0) })
@@ -120,6 +113,17 @@ impl<'ll> Node<'ll> {
 
     pub(crate) fn opcode(self) -> Option<InstructionOpcode> {
         self.as_instruction().map(InstructionValue::get_opcode)
+    }
+
+    /// What the indices of a `getelementptr` count, be it an instruction or a constant.
+    pub(crate) fn gep_element(self) -> Option<Type<'ll>> {
+        // SAFETY: only a constant expression is asked for its opcode, and only a `getelementptr` for its type.
+        unsafe {
+            let is_constant =
+                self.is(LLVMIsAConstantExpr) && LLVMGetConstOpcode(self.0) == LLVMOpcode::LLVMGetElementPtr;
+            (is_constant || self.is(LLVMIsAGetElementPtrInst))
+                .then(|| Type::new(LLVMGetGEPSourceElementType(self.0)))
+        }
     }
 
     pub(crate) fn operands(self) -> impl Iterator<Item = Self> {

@@ -88,3 +88,42 @@ pub unsafe extern "ptx-kernel" fn g_pointers_that_are_tested(x: &[u32], i: usize
     assert!(!to.is_null());
     unsafe { *to = *from + value }
 }
+
+// CHECK-LABEL: .entry h_long_sum
+// CHECK-NOT: setp
+// CHECK: add.cc.u64
+// CHECK-NEXT: addc.cc.u64
+// CHECK-NEXT: addc.u64
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn h_long_sum(a: [u64; 3], b: [u64; 3], out: *mut [u64; 3]) {
+    let (mut sum, mut carry) = ([0; 3], false);
+    for k in 0..3 {
+        (sum[k], carry) = a[k].carrying_add(b[k], carry);
+    }
+    unsafe { *out = sum }
+}
+
+// CHECK-LABEL: .entry i_rows_share_a_product
+// CHECK: {{mul|mad}}.lo.s64
+// CHECK-NOT: {{mul|mad}}.lo.s64
+// CHECK: ret;
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn i_rows_share_a_product(y: usize, [pitch, rows]: [usize; 2], out: *mut u32) {
+    for row in [y, y + 8, y + 16] {
+        if row < rows {
+            unsafe { *out.add(row * pitch) = 1 }
+        }
+    }
+}
+
+// CHECK-LABEL: .entry j_loop_over_a_slice
+// CHECK: .pragma "nounroll"
+// CHECK-COUNT-4: ld.global.nc.v4.b32
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn j_loop_over_a_slice(x: &[Aligned<[f32; 4]>], out: *mut f32) {
+    let mut sum = 0.0;
+    for Aligned([a, b, c, d]) in x {
+        sum += a * b + c * d;
+    }
+    unsafe { *out = sum }
+}

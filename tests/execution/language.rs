@@ -66,4 +66,4 @@ macro_rules! cases {
     };
 }
 
-cases!(addresses atomics calls copies floats heap long_products simd statics transfers wide_integers);
+cases!(addresses atomics calls copies floats heap long_products long_sums neighbours simd statics transfers wide_integers);

@@ -2,8 +2,9 @@
 
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::{FunctionValue, InstructionOpcode as Op};
-use rustc_data_structures::fx::FxIndexSet;
+use rustc_data_structures::fx::{FxHashSet, FxIndexSet};
 use rustc_data_structures::graph::dominators::{Dominators, dominators};
+use rustc_data_structures::graph::scc::Sccs;
 use rustc_data_structures::graph::{DirectedGraph, Predecessors, StartNode, Successors};
 
 use crate::llvm::{self, Node};
@@ -73,6 +74,61 @@ impl<'ll> Flow<'ll> {
 
     pub(super) fn dominates(&self, first: BasicBlock<'ll>, second: BasicBlock<'ll>) -> bool {
         self.dominators.dominates(self.index(first), self.index(second))
+    }
+
+    /// The last block that every path to either of these passes.
+    pub(super) fn common_dominator(
+        &self,
+        first: BasicBlock<'ll>,
+        second: BasicBlock<'ll>,
+    ) -> BasicBlock<'ll> {
+        let is_common = |&above: &usize| self.dominators.dominates(above, self.index(second));
+        self.blocks[self.dominators_of(first).find(is_common).expect("the entry dominates every block")]
+    }
+
+    /// From the block itself up to the entry.
+    fn dominators_of(&self, block: BasicBlock<'ll>) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(self.index(block)), |&below| self.dominators.immediate_dominator(below))
+    }
+
+    /// The blocks on the paths that start at one of `starts` and keep out of `avoided`.
+    pub(super) fn reachable(
+        &self,
+        starts: &[BasicBlock<'ll>],
+        avoided: Option<BasicBlock<'ll>>,
+    ) -> FxHashSet<BasicBlock<'ll>> {
+        let mut seen = FxHashSet::default();
+        let mut pending: Vec<usize> = starts.iter().map(|&start| self.index(start)).collect();
+        while let Some(at) = pending.pop() {
+            if Some(self.blocks[at]) != avoided && seen.insert(self.blocks[at]) {
+                pending.extend(&self.graph.successors[at]);
+            }
+        }
+        seen
+    }
+
+    /// The blocks that a thread may pass more than once.
+    pub(super) fn repeated_blocks(&self) -> FxHashSet<BasicBlock<'ll>> {
+        let components = Sccs::<usize, usize>::new(&self.graph);
+        let is_repeated = |&at: &usize| {
+            self.graph.successors[at].iter().any(|&next| components.scc(next) == components.scc(at))
+        };
+        (0..self.blocks.len()).filter(is_repeated).map(|at| self.blocks[at]).collect()
+    }
+
+    /// The blocks that go back to the header of the innermost loop around `block`, which may have any shape.
+    pub(super) fn latches_around(&self, block: BasicBlock<'ll>) -> Option<Vec<BasicBlock<'ll>>> {
+        self.blocks.get(&block)?;
+        self.dominators_of(block).find_map(|header| {
+            let goes_back = |&&from: &&usize| self.dominators.dominates(header, from);
+            let latches: Vec<BasicBlock<'ll>> =
+                self.graph.predecessors[header].iter().filter(goes_back).map(|&at| self.blocks[at]).collect();
+            let is_within = || {
+                let onward = self.reachable(&[block], Some(self.blocks[header]));
+                self.blocks[header] == block || latches.iter().any(|latch| onward.contains(latch))
+            };
+            (!latches.is_empty() && is_within()).then_some(latches)
+        })
     }
 
     pub(super) fn is_doomed(&self, block: BasicBlock<'ll>) -> bool {

@@ -18,7 +18,7 @@ use rustc_data_structures::fx::{FxHashMap, FxHashSet, FxIndexMap};
 use super::waiting::is_opaque;
 use crate::abi::C_ABI_ATTRIBUTE;
 use crate::link::call_graph::{CallGraph, is_address_taken};
-use crate::llvm::{self, Emitter, KERNEL_CONVENTION, Node, Type, Value};
+use crate::llvm::{self, Emitter, Node, Type, Value, is_kernel};
 
 const GET: &str = "__ptx_get_";
 const SET: &str = "__ptx_set_";
@@ -45,10 +45,6 @@ pub(super) fn is_used(module: &Module<'_>) -> bool {
 fn channel(function: Node<'_>, verb: &str) -> Option<String> {
     function.as_function().filter(|function| function.count_basic_blocks() == 0)?;
     function.name().strip_prefix(verb).map(str::to_owned)
-}
-
-fn is_kernel(function: FunctionValue<'_>) -> bool {
-    function.get_call_conventions() == KERNEL_CONVENTION
 }
 
 fn is_c(function: FunctionValue<'_>) -> bool {

@@ -225,10 +225,8 @@ impl<'a, 'll> Induction<'a, 'll> {
 
     /// The bytes that a `getelementptr` with one index adds.
     fn offset(self, gep: Node<'ll>, depth: u32) -> Option<Line<'ll>> {
-        let [_, index] = gep.operands().collect::<Vec<_>>()[..] else { return None };
-        let stride = self.machine.stride_of(gep.as_instruction()?.get_gep_source_element_type().ok()?);
-        let index = self.line(index, depth).filter(|index| bits(index.start.get_type()) == 64)?;
-        self.product(index, self.level(self.ll.constant(self.ll.int(64), stride.into())))
+        let (index, stride) = self.machine.offset_of(gep)?;
+        self.product(self.line(index, depth)?, self.level(self.ll.constant(self.ll.int(64), stride as u128)))
     }
 
     fn combine(self, op: Op, a: Line<'ll>, b: Line<'ll>) -> Line<'ll> {

@@ -2,47 +2,56 @@
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::values::{FunctionValue, InstructionOpcode as Op};
-use rustc_data_structures::fx::{FxHashMap, FxHashSet};
+use rustc_data_structures::fx::FxHashMap;
 
-use crate::abi::kernel::FROZEN_ATTRIBUTE;
-use crate::llvm::{self, Emitter, KERNEL_CONVENTION, Machine, Node, Space, Type, address_space, kind_id};
+use super::alignment;
+use crate::abi::kernel::{FROZEN_ATTRIBUTE, LENGTHS_ATTRIBUTE};
+use crate::llvm::{self, Emitter, Machine, Node, Space, Type, Value, address_space, kind_id};
 
-fn kernels<'ll>(ll: &Emitter<'_, 'll>) -> impl Iterator<Item = FunctionValue<'ll>> + use<'ll> {
-    let is_kernel = |function: &FunctionValue<'ll>| {
-        function.get_call_conventions() == KERNEL_CONVENTION && function.count_basic_blocks() > 0
-    };
-    ll.module.get_functions().filter(is_kernel)
+fn is_in_memory(kernel: FunctionValue<'_>, index: u32) -> bool {
+    kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("byval")).is_some()
 }
 
-/// The pointers that the host put into a parameter, each with its offset if that is a constant.
-fn pointers_in<'ll>(kernel: FunctionValue<'ll>, index: u32) -> Vec<(Node<'ll>, Option<i64>)> {
-    let param = kernel.get_nth_param(index).expect("the kernel has this parameter");
-    if kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("byval")).is_none() {
-        return Vec::from_iter(param.is_pointer_value().then_some((param.into(), Some(0))));
-    }
-    let (mut pointers, mut pending) = (Vec::new(), vec![(Node::from(param), Some(0i64))]);
+/// The loads from a parameter, each with its offset if that is a constant.
+fn loads_from<'ll>(kernel: FunctionValue<'ll>, index: u32) -> Vec<(Node<'ll>, Option<i64>)> {
+    let param = kernel.get_nth_param(index).filter(|_| is_in_memory(kernel, index));
+    let (mut loads, mut pending) =
+        (Vec::new(), Vec::from_iter(param.map(|param| (Node::from(param), Some(0i64)))));
     while let Some((address, offset)) = pending.pop() {
         for user in address.users() {
             match user.opcode() {
                 Some(Op::GetElementPtr) => {
                     pending.push((user, offset.zip(byte_offset(user)).map(|(a, b)| a.wrapping_add(b))))
                 }
-                Some(Op::Load) if user.value().is_pointer_value() => pointers.push((user, offset)),
-                // Copying an aggregate may have turned the pointer into an integer and back.
-                Some(Op::Load) => {
-                    let casts = user.users().into_iter().filter(|cast| cast.opcode() == Some(Op::IntToPtr));
-                    pointers.extend(casts.map(|cast| (cast, offset)));
-                }
+                Some(Op::Load) => loads.push((user, offset)),
                 _ => {}
             }
         }
+    }
+    loads
+}
+
+/// The pointers that the host put into a parameter, each with its offset if that is a constant.
+fn pointers_in<'ll>(kernel: FunctionValue<'ll>, index: u32) -> Vec<(Node<'ll>, Option<i64>)> {
+    let param = kernel.get_nth_param(index).expect("the kernel has this parameter");
+    if !is_in_memory(kernel, index) {
+        return Vec::from_iter(param.is_pointer_value().then_some((param.into(), Some(0))));
+    }
+    let mut pointers = Vec::new();
+    for (load, offset) in loads_from(kernel, index) {
+        if load.value().is_pointer_value() {
+            pointers.push((load, offset));
+        }
+        // Copying an aggregate may have turned the pointer into an integer and back.
+        let casts = load.users().into_iter().filter(|cast| cast.opcode() == Some(Op::IntToPtr));
+        pointers.extend(casts.map(|cast| (cast, offset)));
     }
     pointers
 }
 
 /// A constant offset is one index, into bytes or into arrays of bytes.
 pub(super) fn byte_offset(gep: Node<'_>) -> Option<i64> {
-    let (element, size) = match gep.as_instruction()?.get_gep_source_element_type().ok()? {
+    let (element, size) = match gep.gep_element()? {
         Type::ArrayType(array) => (array.get_element_type(), i64::from(array.len())),
         other => (other, 1),
     };
@@ -52,20 +61,23 @@ pub(super) fn byte_offset(gep: Node<'_>) -> Option<i64> {
         .flatten()
 }
 
+/// Reads one of the attributes of `abi/kernel.rs`.
+fn facts_by_offset(kernel: FunctionValue<'_>, index: u32, name: &str) -> FxHashMap<i64, u64> {
+    let Some(attribute) = kernel.get_string_attribute(AttributeLoc::Param(index), name) else {
+        return FxHashMap::default();
+    };
+    let parse = |entry: &str| {
+        let (offset, number) = entry.split_once(':')?;
+        Some((offset.parse().ok()?, number.parse().ok()?))
+    };
+    attribute.get_string_value().to_string_lossy().split(',').filter_map(parse).collect()
+}
+
 /// The shared references in a kernel's parameters whose targets cannot change, with their alignments.
 fn frozen_pointers(kernel: FunctionValue<'_>) -> Vec<(Node<'_>, u64)> {
     let mut frozen = Vec::new();
     for index in 0..kernel.count_params() {
-        let Some(attribute) = kernel.get_string_attribute(AttributeLoc::Param(index), FROZEN_ATTRIBUTE)
-        else {
-            continue;
-        };
-        let parse = |entry: &str| {
-            let (offset, align) = entry.split_once(':')?;
-            Some((offset.parse().ok()?, align.parse().ok()?))
-        };
-        let alignments: FxHashMap<i64, u64> =
-            attribute.get_string_value().to_string_lossy().split(',').filter_map(parse).collect();
+        let alignments = facts_by_offset(kernel, index, FROZEN_ATTRIBUTE);
         let with_alignment =
             |(pointer, offset): (_, Option<i64>)| Some((pointer, *alignments.get(&offset?)?));
         frozen.extend(pointers_in(kernel, index).into_iter().filter_map(with_alignment));
@@ -80,53 +92,33 @@ fn frozen_pointers(kernel: FunctionValue<'_>) -> Vec<(Node<'_>, u64)> {
 ///
 /// Each also gets the alignment that follows from the reference's, so that loads of fields can become one.
 pub(super) fn mark_frozen_loads(ll: &Emitter<'_, '_>, machine: &Machine) {
-    for kernel in kernels(ll) {
+    for kernel in llvm::kernels(ll.module) {
         let frozen: FxHashMap<Node<'_>, u64> = frozen_pointers(kernel).into_iter().collect();
         for load in llvm::instructions(kernel).into_iter().filter(|node| node.opcode() == Some(Op::Load)) {
-            let Some(align) = alignment_within(machine, load.operand(0), &frozen) else { continue };
-            if load.is_plain_access() {
+            let align = alignment::within(machine, load.operand(0), |base| frozen.get(&base).copied());
+            if let Some(align) = align.filter(|_| load.is_plain_access()) {
                 ll.annotate(load.value(), "invariant.load", &[]);
-                let load = load.as_instruction().expect("a load");
-                load.set_alignment(load.get_alignment().expect("a load").max(align)).expect("a power of two");
+                alignment::raise(load, align);
             }
         }
     }
 }
 
-/// The alignment of a pointer, up to that of the widest load, if it is based on none but these.
-fn alignment_within<'ll>(
-    machine: &Machine,
-    pointer: Node<'ll>,
-    bases: &FxHashMap<Node<'ll>, u64>,
-) -> Option<u32> {
-    // The address is a sum of multiples of these numbers.
-    let mut factors = 16;
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![pointer]);
-    while let Some(pointer) = pending.pop() {
-        match pointer.opcode() {
-            _ if !seen.insert(pointer) => {}
-            _ if bases.contains_key(&pointer) => factors |= bases[&pointer],
-            Some(Op::GetElementPtr) => {
-                factors |= offset_factor(machine, pointer).unwrap_or(1);
-                pending.push(pointer.operand(0));
+/// Tells LLVM that no slice in a parameter has more than `isize::MAX` bytes.
+pub(super) fn bound_lengths(ll: &Emitter<'_, '_>) {
+    for kernel in llvm::kernels(ll.module) {
+        for index in 0..kernel.count_params() {
+            let limits = facts_by_offset(kernel, index, LENGTHS_ATTRIBUTE);
+            for (load, offset) in loads_from(kernel, index) {
+                let limit = offset.and_then(|offset| limits.get(&offset));
+                if let Some(&limit) = limit.filter(|_| load.value().get_type() == ll.int(64)) {
+                    let range = [0, u128::from(limit) + 1].map(|end| ll.constant(ll.int(64), end));
+                    ll.annotate(load.value(), "range", &range);
+                    ll.annotate(load.value(), "noundef", &[]);
+                }
             }
-            Some(Op::Phi | Op::Freeze) => pending.extend(pointer.operands()),
-            Some(Op::Select) => pending.extend(pointer.operands().skip(1)),
-            _ => return None,
         }
     }
-    Some(1 << factors.trailing_zeros())
-}
-
-/// A number of which the offset of a `getelementptr` is a multiple.
-fn offset_factor(machine: &Machine, gep: Node<'_>) -> Option<u64> {
-    let [_, index] = gep.operands().collect::<Vec<_>>()[..] else { return None };
-    let stride = machine.stride_of(gep.as_instruction()?.get_gep_source_element_type().ok()?);
-    let factor = match index.opcode() {
-        Some(Op::Shl) => index.operand(1).as_constant().map(|by| 1 << by.clamp(0, 4)),
-        _ => index.as_constant(),
-    };
-    Some(stride.wrapping_mul(factor.unwrap_or(1).cast_unsigned()))
 }
 
 /// Adds each `freeze` of these pointers or of offsets from them, which `infer-address-spaces` does not follow.
@@ -143,10 +135,16 @@ fn with_frozen_copies(mut pointers: Vec<Node<'_>>) -> Vec<Node<'_>> {
     pointers
 }
 
-/// The host can only point to global memory. Casting each of its pointers there and back lets
-/// `infer-address-spaces` follow them.
+/// A cast to the global space and back lets `infer-address-spaces` follow a pointer. It must come after the
+/// optimizer, which would cancel the two.
+pub(super) fn through_global<'ll>(ll: &Emitter<'_, 'll>, pointer: Value<'ll>) -> Value<'ll> {
+    let global = ll.cast(Op::AddrSpaceCast, pointer, ll.pointer(Space::Global));
+    ll.cast(Op::AddrSpaceCast, global, ll.pointer(Space::Generic))
+}
+
+/// The host can only point to global memory.
 pub(super) fn mark_global_pointers(ll: &Emitter<'_, '_>) {
-    for kernel in kernels(ll) {
+    for kernel in llvm::kernels(ll.module) {
         let given = (0..kernel.count_params()).flat_map(|index| pointers_in(kernel, index));
         for pointer in with_frozen_copies(given.map(|(pointer, _)| pointer).collect()) {
             if address_space(pointer.value()) != Some(Space::Generic) {
@@ -157,9 +155,9 @@ pub(super) fn mark_global_pointers(ll: &Emitter<'_, '_>) {
                 None => kernel.get_first_basic_block().and_then(|entry| entry.get_first_instruction()),
             };
             ll.go_before(next.expect("a block ends in a terminator").into());
-            let global = ll.cast(Op::AddrSpaceCast, pointer.value(), ll.pointer(Space::Global));
-            pointer.replace_uses_with(ll.cast(Op::AddrSpaceCast, global, ll.pointer(Space::Generic)));
-            Node::from(global).as_instruction().expect("a cast").set_operand(0, pointer.value());
+            let marked = through_global(ll, pointer.value());
+            pointer.replace_uses_with(marked);
+            Node::from(marked).operand(0).set_operand(0, pointer);
         }
     }
 }

@@ -12,7 +12,7 @@ use inkwell::values::InstructionOpcode as Op;
 
 use super::flow::{Check, Flow, Loop};
 use super::induction::Induction;
-use crate::llvm::{self, Emitter, Machine, Node, kind_id};
+use crate::llvm::{self, Emitter, Machine, Node, Unroll, kind_id};
 
 /// In a longer loop the checks count for little beside the size of a copy.
 const MAX_INSTRUCTIONS: usize = 1000;
@@ -79,6 +79,6 @@ fn hoist_from<'ll>(
     ll.go_before(jump);
     ll.branch(all_pass, fast_header, body.header);
     jump.replace_instruction(None);
-    ll.set_loop_property(body.latch, "llvm.loop.unroll.disable", None);
+    ll.set_loop_property(&[body.latch], Unroll::Never);
     Some(())
 }

@@ -1,18 +1,24 @@
 //! The link's pipeline: LLVM's passes, with ours between them.
 
+mod addresses;
 mod aliasing;
+mod alignment;
 mod atomics;
 mod carries;
 mod check_chains;
+mod cold_paths;
 mod comparisons;
 mod copies;
+mod descriptor;
 mod floats;
 mod flow;
 mod hidden_state;
+mod indices;
 mod induction;
 mod inlining;
 mod kernel_params;
 pub(super) mod library;
+mod limbs;
 mod loop_checks;
 mod messages;
 mod miscompiles;
@@ -78,8 +84,10 @@ pub(super) fn optimize<'ll>(context: &'ll Context, module: &Module<'ll>, machine
     machine.run_as_for_a_cpu(module, "function(jump-threading,simplifycfg,loop(loop-rotate))");
     if is_for_speed(config) {
         unrolling::free_arrays(&ll, machine);
+        kernel_params::bound_lengths(&ll);
         loop_checks::hoist(&ll, machine);
         strides::step_pointers(&ll, machine);
+        unrolling::only_once(&ll);
     }
     // Once all is inlined, the loads through a kernel's references can be seen for what they are.
     kernel_params::mark_frozen_loads(&ll, machine);
@@ -95,8 +103,9 @@ fn tune_unrolled_code(ll: &Emitter<'_, '_>, machine: &Machine, config: &Config) 
     if !config.line_info {
         traps::share(ll.module);
     }
+    kernel_params::bound_lengths(ll);
     check_chains::merge(ll, machine);
-    if copies::widen(ll) | carries::join_sums(ll) {
+    if copies::widen(ll) | carries::chain(ll) {
         let tidy = "always-inline,function(instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
         machine.run(ll.module, tidy);
     }
@@ -127,7 +136,13 @@ pub(super) fn legalize<'ll>(context: &'ll Context, module: &Module<'ll>, machine
         if wide_products::chain_carries(&ll) {
             machine.run(module, "function(dce)");
         }
+        alignment::raise_for_variables(&ll, machine);
+        addresses::rebuild(&ll, machine);
         comparisons::keep_apart(&ll);
+        if config.arch.has_feature("sm_80") {
+            descriptor::anchor(&ll);
+        }
+        cold_paths::set_aside(&ll);
     }
     floats::keep_nan_payloads(&ll);
     miscompiles::avoid(&ll, machine);

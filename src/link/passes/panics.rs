@@ -1,13 +1,12 @@
 //! The link's part of `ptx_device`'s panic handler: how much it reports, and how it ends a thread.
 
 use inkwell::attributes::AttributeLoc;
-use inkwell::values::InstructionOpcode as Op;
 use ptx_abi::launch::PanicDetail;
 
 use super::waiting::{self, RUNTIME_PREFIX};
-use super::{calls_of, hidden_state, messages};
+use super::{calls_of, hidden_state, kernel_params, messages};
 use crate::link::obstacles::{AS_GLOBAL, EXIT};
-use crate::llvm::{Emitter, KERNEL_CONVENTION, Machine, Node, Space, kind_id};
+use crate::llvm::{Emitter, Machine, Node, is_kernel, kind_id};
 
 /// Returns the option `--panics`.
 const DETAIL: &str = "__ptx_panic_detail";
@@ -31,7 +30,7 @@ pub(super) fn configure(ll: &Emitter<'_, '_>, machine: &Machine, detail: PanicDe
     let waiting = waiting::functions_that_may_wait(ll.module);
     for function in ll.module.get_functions() {
         let name = Node::from(function).name();
-        if function.get_call_conventions() == KERNEL_CONVENTION && waiting.contains(&function) {
+        if is_kernel(function) && waiting.contains(&function) {
             hidden_state::set(ll, function, MAY_WAIT, ll.constant(ll.int(32), 1));
         } else if name == EXIT || name == AS_GLOBAL {
             function.remove_enum_attribute(AttributeLoc::Function, kind_id("convergent"));
@@ -52,12 +51,9 @@ pub(super) fn lower_exits(ll: &Emitter<'_, '_>) {
     }
 }
 
-/// A cast to the global space and back lets `infer-address-spaces` follow a pointer. Any earlier, the
-/// optimizer would cancel the two.
 pub(super) fn lower_global_pointers(ll: &Emitter<'_, '_>) {
     for call in calls_of(ll.module, AS_GLOBAL) {
         ll.go_before(call);
-        let global = ll.cast(Op::AddrSpaceCast, call.operand(0).value(), ll.pointer(Space::Global));
-        call.replace_instruction(Some(ll.cast(Op::AddrSpaceCast, global, ll.pointer(Space::Generic))));
+        call.replace_instruction(Some(kernel_params::through_global(ll, call.operand(0).value())));
     }
 }

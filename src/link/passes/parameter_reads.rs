@@ -5,16 +5,13 @@ use inkwell::types::AnyTypeEnum;
 use inkwell::values::InstructionOpcode as Op;
 
 use super::kernel_params::byte_offset;
-use crate::llvm::{Emitter, GepFlags, KERNEL_CONVENTION, Node, Value, kind_id};
+use crate::llvm::{Emitter, GepFlags, Node, Value, is_kernel, kind_id};
 
 /// Whether a load is from a fixed place in a kernel's parameter that nothing writes, so that it cannot
 /// fault and gives the same value anywhere.
 pub(super) fn is_fixed(load: Node<'_>) -> bool {
     let find = || {
-        let kernel = load
-            .block()?
-            .get_parent()
-            .filter(|function| function.get_call_conventions() == KERNEL_CONVENTION)?;
+        let kernel = load.block()?.get_parent().filter(|&function| is_kernel(function))?;
         let (base, offset) = match load.operand(0) {
             gep if gep.opcode() == Some(Op::GetElementPtr) => (gep.operand(0), byte_offset(gep)?),
             base => (base, 0),
@@ -40,6 +37,8 @@ pub(super) fn repeat<'ll>(ll: &Emitter<'_, 'll>, load: Node<'ll>) -> Value<'ll> 
         }
         param => param.value(),
     };
-    let align = load.as_instruction().and_then(|load| load.get_alignment().ok()).expect("a load");
-    ll.load(load.value().get_type(), address, align.into())
+    let copy = load.as_instruction().expect("a load").explicit_clone();
+    ll.insert_instruction(&copy, None);
+    Node::from(copy).set_operand(0, address.into());
+    Node::from(copy).value()
 }

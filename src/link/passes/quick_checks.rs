@@ -2,6 +2,8 @@
 //!
 //! Neighbouring indices share a test: `i`, `i + 1` up to `i + n` are all below `len` exactly if `i` is below
 //! `len.saturating_sub(n)`. That holds for wrapping sums too, since the index before a wrap is below nothing.
+//! Where `i` and `len` are known to be below 2^63, a signed comparison needs no saturation. It also fails for
+//! a `len` below `n`, so the other tests against that length need none either.
 //! The largest index then goes first, where it often lets LLVM prove the others.
 
 use std::cmp::Reverse;
@@ -70,10 +72,33 @@ pub(super) fn arrange<'ll>(ll: &Emitter<'_, 'll>, tests: Vec<Test<'ll>>) -> Vec<
         }
     }
     runs.sort_by_key(|(first, _)| Reverse((first.sum.terms.values().sum::<i64>(), first.sum.constant)));
-    let test = |(first, extra): (Bound<'ll>, i64)| {
-        let length = first.length.value();
-        let room = ll.apply("llvm.usub.sat", &[length, ll.constant(length.get_type(), extra as u128)]);
-        (ll.compare(IntPredicate::ULT, first.index.value(), room), true)
+    let is_signed = |bound: &Bound<'ll>| is_not_negative(bound.index, 4) && is_not_negative(bound.length, 4);
+    let test = |&(ref first, extra): &(Bound<'ll>, i64)| {
+        let (length, index) = (first.length.value(), first.index.value());
+        let extras = ll.constant(length.get_type(), extra as u128);
+        let proves_room = |&(ref other, more): &(Bound<'ll>, i64)| {
+            other.length == first.length && more >= extra && is_signed(other)
+        };
+        let room = match runs.iter().any(proves_room) {
+            true => ll.binary(Op::Sub, length, extras),
+            false => ll.apply("llvm.usub.sat", &[length, extras]),
+        };
+        let below = if is_signed(first) && extra > 0 { IntPredicate::SLT } else { IntPredicate::ULT };
+        (ll.compare(below, index, room), true)
     };
-    runs.into_iter().map(test).chain(others).collect()
+    runs.iter().map(test).chain(others).collect()
+}
+
+/// Whether the top bit is clear in a value that is not poison.
+fn is_not_negative(value: Node<'_>, depth: u32) -> bool {
+    let operand = |at| depth > 0 && is_not_negative(value.operand(at), depth - 1);
+    match value.opcode() {
+        Some(Op::ZExt) => true,
+        Some(Op::Add | Op::Mul | Op::Shl) => value.has_no_signed_wrap() && operand(0) && operand(1),
+        Some(Op::Or) => operand(0) && operand(1),
+        Some(Op::Load) => {
+            value.loaded_range().is_some_and(|[start, end]| start == 0 && end.wrapping_sub(1) >= 0)
+        }
+        _ => value.as_constant().is_some_and(|constant| constant >= 0),
+    }
 }

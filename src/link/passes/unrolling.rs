@@ -9,7 +9,7 @@ use rustc_data_structures::fx::FxHashSet;
 
 use super::flow::{Flow, Loop};
 use super::induction::Induction;
-use crate::llvm::{Emitter, Machine, Node, Value};
+use crate::llvm::{Emitter, Machine, Node, Unroll, Value};
 
 /// Half of a thread's registers.
 const MAX_ARRAY_BYTES: u64 = 512;
@@ -34,6 +34,15 @@ pub(super) fn free_arrays(ll: &Emitter<'_, '_>, machine: &Machine) {
     }
 }
 
+/// `ptxas` would unroll a loop again that LLVM has unrolled, and give it more registers.
+pub(super) fn only_once(ll: &Emitter<'_, '_>) {
+    for body in ll.module.get_functions().filter_map(Flow::of).flat_map(|flow| flow.loops()) {
+        if !ll.loop_has_properties(body.latch) {
+            ll.set_loop_property(&[body.latch], Unroll::Once);
+        }
+    }
+}
+
 /// Returns how many it has marked.
 fn mark_loops<'ll>(ll: &Emitter<'_, 'll>, machine: &Machine, flow: &Flow<'ll>) -> usize {
     let loops = flow.loops();
@@ -55,7 +64,7 @@ fn mark_loops<'ll>(ll: &Emitter<'_, 'll>, machine: &Machine, flow: &Flow<'ll>) -
         let cost = rounds * (size(body) + repeated.sum::<u64>());
         if cost <= budget.min(LOOP_BUDGET) {
             budget -= cost;
-            ll.set_loop_property(body.latch, "llvm.loop.unroll.full", None);
+            ll.set_loop_property(&[body.latch], Unroll::Fully);
             marked.push(body);
         }
     }

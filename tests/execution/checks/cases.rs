@@ -124,3 +124,15 @@ pub fn run([case, start, step, n, length]: [u64; 5], t: &mut Trace) {
         }
     }
 }
+
+/// The length of a kernel's slice is known to be small, and so is `start`.
+#[inline(always)]
+pub fn run_within(data: &[u32], start: u32, step: u64, t: &mut Trace) {
+    let (start, length) = (u64::from(start), data.len() as u64);
+    let row = |k: u64| [0, 1, 2].map(|column| start.wrapping_add(step.wrapping_mul(k)).wrapping_add(column));
+    let mut sum = 0;
+    for index in [row(1), row(0), row(2)].into_iter().flatten() {
+        sum = sum * 3 + u64::from(data[check!(t, index, <, length) as usize]);
+    }
+    t.note(sum);
+}

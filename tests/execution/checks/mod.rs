@@ -52,6 +52,13 @@ fn kernel_source() -> String {
                 cases::run(input, unsafe {{ &mut *traces.add(thread()) }})
             }}
         }}
+
+        #[unsafe(no_mangle)]
+        pub unsafe extern "ptx-kernel" fn run_within(data: &[u32], inputs: &[[u64; 2]], traces: *mut cases::Trace) {{
+            if let Some(&[start, step]) = inputs.get(thread()) {{
+                cases::run_within(data, start as u32, step, unsafe {{ &mut *traces.add(thread()) }})
+            }}
+        }}
         "#,
         path = root("tests/execution/checks/cases.rs"),
     )
@@ -109,4 +116,28 @@ fn the_hot_loop_of_a_matrix_product_neither_checks_nor_multiplies_an_index() {
     let (body, _) = hot.split_once(&format!("bra \t$L__{label};")).expect("the block is a loop");
     assert!(body.matches("add.rn.f32").count() >= 4 && body.matches("setp").count() == 1, "{body}");
     assert!(!body.contains(".lo.s64"), "{body}");
+}
+
+#[test]
+fn neighbours_fail_in_a_slice_that_is_shorter_than_their_run() {
+    let values = || EDGES.into_iter().chain([3, 4]).map(i64::cast_unsigned);
+    let inputs: Vec<[u64; 2]> = values().flat_map(|start| values().map(move |step| [start, step])).collect();
+    let data = [3, 1, 4, 1, 5, 9, 2, 6, 5];
+    let kernel = compile(&kernel_source(), &["-O", "-Zcrate-attr=feature(asm_experimental_arch)"])
+        .kernel("run_within");
+    let (all_data, all_inputs) = (upload(&data), upload(&inputs.concat()));
+    for length in 0..=data.len() {
+        let mut traces = upload(&vec![0u64; 4 * inputs.len()]);
+        let (part, pairs) = (all_data.slice(..length), all_inputs.slice(..inputs.len()));
+        let call = kernel.call(stream()).slice(&part).slice(&pairs).pointer_mut(&mut traces);
+        // SAFETY: the arguments have the kernel's types, and there is a pair and a trace for each thread.
+        unsafe { call.launch(threads(inputs.len() as u32)) }.unwrap();
+        for (&[start, step], got) in inputs.iter().zip(download(&traces).chunks(4)) {
+            let mut trace = Trace::default();
+            let run = || cases::run_within(&data[..length], start as u32, step, &mut trace);
+            _ = panic::catch_unwind(AssertUnwindSafe(run));
+            let got = Trace { digest: got[0], failure: [got[1], got[2], got[3]] };
+            assert_eq!(got, trace, "length {length}, start {start:#x}, step {step:#x}");
+        }
+    }
 }

@@ -7,9 +7,10 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::values::{FunctionValue, InstructionOpcode as Op};
 use rustc_data_structures::fx::FxHashSet;
 
-use super::{calls_of, is_kernel, kernels_reaching};
+use super::{calls_of, kernels_reaching};
 use crate::link::call_graph::CallGraph;
-use crate::llvm::{self, Emitter, FlowGraph, Node};
+use crate::link::passes::flow::Flow;
+use crate::llvm::{self, Emitter, Node};
 
 /// Returns true only if every thread of the block makes this call, once.
 const ALL_THREADS_COME: &str = "__ptx_all_threads_come";
@@ -17,7 +18,7 @@ const SPECIAL_REGISTER: &str = "llvm.nvvm.read.ptx.sreg.";
 
 /// Runs after inlining. What is left in other functions learns nothing.
 pub(in crate::link::passes) fn state(ll: &Emitter<'_, '_>) {
-    for kernel in ll.module.get_functions().filter(|&function| is_kernel(function)) {
+    for kernel in llvm::kernels(ll.module) {
         if let Some(size) = required_size(kernel) {
             llvm::instructions(kernel).into_iter().for_each(|instruction| apply_size(ll, instruction, size));
         }
@@ -29,9 +30,11 @@ pub(in crate::link::passes) fn state(ll: &Emitter<'_, '_>) {
     let calls = CallGraph::new(ll.module);
     let exiting = kernels_reaching(&calls, exits_by_hand);
     let asking = calls.reaching(|function| Node::from(function).name() == ALL_THREADS_COME);
-    let kernels = asking.iter().filter(|&&function| is_kernel(function) && !exiting.contains(&function));
+    let kernels = llvm::kernels(ll.module)
+        .into_iter()
+        .filter(|kernel| asking.contains(kernel) && !exiting.contains(kernel));
     let certain: FxHashSet<Node<'_>> =
-        kernels.flat_map(|&kernel| certain_questions(kernel, &asking)).collect();
+        kernels.flat_map(|kernel| certain_questions(kernel, &asking)).collect();
     for call in questions.into_iter().filter(|call| call.as_value().is_some()) {
         let answer = certain.contains(&call);
         call.replace_instruction(Some(ll.constant(call.value().get_type(), answer.into())));
@@ -75,18 +78,22 @@ fn exits_by_hand(function: FunctionValue<'_>) -> bool {
 /// Unrolling makes copies of one call. After a copy that some lanes skip, lanes that are at different
 /// copies must meet, and they do only if both take the slow path.
 fn certain_questions<'ll>(kernel: FunctionValue<'ll>, asking: &[FunctionValue<'ll>]) -> Vec<Node<'ll>> {
-    let graph = FlowGraph::new(kernel);
-    let returns = |block: usize| graph.terminator(block).opcode() == Some(Op::Return);
-    let is_passed_once =
-        |block| !graph.is_in_cycle(block) && !graph.reachable(&[0], Some(block)).into_iter().any(returns);
+    let flow = Flow::of(kernel).expect("the kernel is defined");
+    let repeated = flow.repeated_blocks();
+    let returns = |block| llvm::terminator(block).opcode() == Some(Op::Return);
+    let is_passed_once = |block| {
+        !repeated.contains(&block) && !flow.reachable(&[flow.blocks[0]], Some(block)).into_iter().any(returns)
+    };
     let may_ask = |call: &Node<'ll>| {
         call.callee().is_some_and(|callee| {
             callee.as_function().map_or(!callee.is_inline_asm(), |function| asking.contains(&function))
         })
     };
-    let (mut certain, doubtful): (Vec<_>, Vec<_>) = (llvm::instructions(kernel).into_iter().filter(may_ask))
-        .partition(|&call| call.calls(ALL_THREADS_COME) && is_passed_once(graph.block_of(call)));
-    let after = graph.reachable(&Vec::from_iter(doubtful.into_iter().map(|call| graph.block_of(call))), None);
-    certain.retain(|&call| !after.contains(&graph.block_of(call)));
+    let block_of = |call: Node<'ll>| call.block().expect("a call is in a block");
+    let (mut certain, doubtful): (Vec<_>, Vec<_>) =
+        (flow.blocks.iter().copied().flat_map(llvm::contents).filter(may_ask))
+            .partition(|&call| call.calls(ALL_THREADS_COME) && is_passed_once(block_of(call)));
+    let after = flow.reachable(&Vec::from_iter(doubtful.into_iter().map(block_of)), None);
+    certain.retain(|&call| !after.contains(&block_of(call)));
     certain
 }

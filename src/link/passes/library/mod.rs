@@ -22,7 +22,7 @@ use super::calls_of;
 use crate::arch::Arch;
 use crate::errors::Obstacle;
 use crate::link::call_graph::CallGraph;
-use crate::llvm::{Emitter, KERNEL_CONVENTION, Machine, Node, enum_attribute, kind_id};
+use crate::llvm::{Emitter, Machine, Node, enum_attribute, is_kernel, kind_id};
 
 /// Runs before any inlining. Returns the kernels that ask for more than a block has.
 pub(in crate::link) fn lower<'ll>(
@@ -47,10 +47,6 @@ fn constant_argument(call: Node<'_>, index: usize) -> Option<u64> {
 
 fn name_of(function: FunctionValue<'_>) -> String {
     Node::from(function).name().into_owned()
-}
-
-fn is_kernel(function: FunctionValue<'_>) -> bool {
-    function.get_call_conventions() == KERNEL_CONVENTION && function.count_basic_blocks() > 0
 }
 
 fn kernels_reaching<'ll>(

@@ -3,7 +3,8 @@
 use rustc_data_structures::fx::FxHashMap;
 
 use super::{calls_of, constant_argument};
-use crate::llvm::{Emitter, FlowGraph, Machine};
+use crate::link::passes::flow::Flow;
+use crate::llvm::{Emitter, Machine, Unroll};
 
 /// Takes the number of copies of the body, or 0 for as many as the loop has rounds.
 const UNROLL: &str = "__ptx_unroll";
@@ -14,17 +15,17 @@ pub(super) fn mark_loops(ll: &Emitter<'_, '_>, machine: &Machine) {
     }
     // The library's wrapper must be gone, and no other function yet have joined its caller's loop.
     machine.run(ll.module, "always-inline");
-    let mut graphs = FxHashMap::default();
+    let mut flows = FxHashMap::default();
     for call in calls_of(ll.module, UNROLL) {
         let Some(copies) = constant_argument(call, 0).filter(|_| call.as_value().is_none()) else { continue };
-        let graph =
-            graphs.entry(call.parent_function()).or_insert_with_key(|&function| FlowGraph::new(function));
-        if let Some(latches) = graph.loop_around(graph.block_of(call)) {
-            match copies {
-                0 => latches.set_hint(ll.context, "llvm.loop.unroll.full", None),
-                1 => latches.set_hint(ll.context, "llvm.loop.unroll.disable", None),
-                _ => latches.set_hint(ll.context, "llvm.loop.unroll.count", Some(copies as u32)),
-            }
+        let flow = flows.entry(call.parent_function()).or_insert_with_key(|&function| Flow::of(function));
+        if let Some(latches) = flow.as_ref().and_then(|flow| flow.latches_around(call.block()?)) {
+            let unroll = match copies {
+                0 => Unroll::Fully,
+                1 => Unroll::Never,
+                _ => Unroll::Copies(copies as u32),
+            };
+            ll.set_loop_property(&latches, unroll);
         }
         call.replace_instruction(None);
     }
