@@ -202,8 +202,11 @@ impl<T: Plain + Copy> Totals<T> {
     #[inline(always)]
     fn before_own(self) -> impl DoubleEndedIterator<Item = T> {
         // `ptxas` turns the bits of a mask into predicates all at once, where comparisons take one each.
-        let before = !(u32::MAX << warp::index());
-        (0..warps() - 1).filter_map(move |warp| self.of(warp).filter(|_| before >> warp & 1 == 1))
+        // This is `u32::MAX << own`, some of whose bits LLVM would turn back into comparisons.
+        let own = warp::index() as u32;
+        let later: u32 =
+            on_device!([own] crate::builtins::pure!("bmsk.clamp.b32 {}, {}, 32;", reg32, reg32 own));
+        (0..warps() - 1).filter_map(move |warp| self.of(warp).filter(|_| later >> warp & 1 == 0))
     }
 }
 

@@ -128,6 +128,13 @@ fn a_window_fills_a_tile_in_any_block() {
     check!(4 8 24 32 100);
 }
 
+#[test]
+fn an_empty_window_may_touch_the_edge() {
+    let matrix = ptx_device::views::Matrix::new(&[0; 6], [3, 2]);
+    let found = [[3, 2], [4, 2], [3, 3]].map(|origin| matrix.window::<0, 0>(origin).is_some());
+    assert_eq!(found, [true, false, false]);
+}
+
 const _: () = {
     const fn is_shareable<T: Send + Sync>() {}
     is_shareable::<ptx_device::views::Window<f32, 1, 1>>();

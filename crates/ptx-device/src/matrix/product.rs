@@ -28,7 +28,7 @@ impl<S: Copy> Accumulator<S> {
     ) {
         let ([width, _], [b_width, _]) = (a.extent(), b_transposed.extent());
         let widths_fit = (width == b_width) & width.is_multiple_of(WORDS);
-        let rows_fit = a.has([0, top], [width, 16]) & b_transposed.has([0, left], [b_width, 8]);
+        let rows_fit = a.has([0, top], [0, 16]) & b_transposed.has([0, left], [0, 8]);
         converge();
         // One match serves all three checks: `!member` is no width that fits, and differs among the lanes.
         // The branch must depend on the match alone, or `ptxas` takes the loops below to be divergent.
@@ -49,10 +49,12 @@ impl<S: Copy> Accumulator<S> {
                 self.multiply_add_unchecked(a, B::from_offsets(|[x, _]| *rows[2].add(start + x)));
             }
         };
+        let [mut one, mut batch] =
+            [1, BATCH].map(|steps| Stride { bytes: steps * WORDS * size_of::<T::Word>() });
         for _ in 0..width / WORDS % BATCH {
             hint::unroll::<1>();
             step(rows, 0);
-            rows = advance(rows, WORDS);
+            rows = one.advance(rows);
         }
         for _ in 0..width / (BATCH * WORDS) {
             hint::unroll::<1>();
@@ -60,21 +62,22 @@ impl<S: Copy> Accumulator<S> {
                 hint::unroll_fully();
                 step(rows, index * WORDS);
             }
-            rows = advance(rows, BATCH * WORDS);
+            rows = batch.advance(rows);
         }
     }
 }
 
-/// Moves the pointers on by a distance that only `ptxas` knows. LLVM would work them out anew before each
-/// loop, or add a counter to each in every round, which takes ten more registers.
-#[inline(always)]
-fn advance<T>(rows: [*const T; 3], count: usize) -> [*const T; 3] {
-    let bytes = count * size_of::<T>();
-    let bytes: usize = on_device!([bytes] {
-        let same;
+/// A distance that only `ptxas` knows to be constant. LLVM would work out pointers that move by a constant
+/// anew before each loop, or add a counter to each in every round, which takes ten more registers.
+struct Stride {
+    bytes: usize,
+}
+
+impl Stride {
+    #[inline(always)]
+    fn advance<T>(&mut self, rows: [*const T; 3]) -> [*const T; 3] {
         // SAFETY: there is no instruction.
-        unsafe { core::arch::asm!("// {}", inout(reg64) bytes => same, options(nomem, nostack)) };
-        same
-    });
-    rows.map(|row| row.wrapping_byte_add(bytes))
+        on_device!([] unsafe { core::arch::asm!("// {}", inout(reg64) self.bytes, options(nomem, nostack)) }, else ());
+        rows.map(|row| row.wrapping_byte_add(self.bytes))
+    }
 }

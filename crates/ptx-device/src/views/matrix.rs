@@ -91,8 +91,10 @@ impl<'a, T> Matrix<'a, T> {
     /// Whether all of a rectangle is inside.
     #[inline(always)]
     pub(crate) fn has(self, origin: [usize; 2], size: [usize; 2]) -> bool {
-        let fits =
-            |axis: usize| origin[axis].checked_add(size[axis]).is_some_and(|end| end <= self.extent[axis]);
+        let fits = |axis: usize| match size[axis].checked_sub(1) {
+            Some(last) => origin[axis].checked_add(last).is_some_and(|last| last < self.extent[axis]),
+            None => origin[axis] <= self.extent[axis],
+        };
         fits(0) & fits(1)
     }
 }
