@@ -32,7 +32,7 @@ fn a_scopes(device: &Atomic<f32>, system: &Atomic<u64, System>) {
 // CHECK-NOT: {{vote.sync|\.local}}
 // CHECK-COUNT-5: shfl.sync.bfly
 // CHECK-NOT: {{shfl|barrier}}
-// CHECK: barrier.red.popc
+// CHECK: barrier.sync
 // CHECK-NOT: {{shfl|barrier}}
 // CHECK: ret;
 #[kernel(block = 128)]
