@@ -82,6 +82,15 @@ impl<'ll> Node<'ll> {
         })
     }
 
+    /// The field that an `extractvalue` with one index takes.
+    pub(crate) fn extracted_field(self) -> Option<u32> {
+        // SAFETY: an `extractvalue` has as many indices as it says.
+        unsafe {
+            (self.opcode() == Some(Op::ExtractValue) && LLVMGetNumIndices(self.raw()) == 1)
+                .then(|| *LLVMGetIndices(self.raw()))
+        }
+    }
+
     /// True of an `add`, and of an `or` whose operands have no bit in common.
     pub(crate) fn is_sum(self) -> bool {
         // SAFETY: only an `or` is asked for the flag.

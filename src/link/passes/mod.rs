@@ -24,6 +24,7 @@ mod messages;
 mod miscompiles;
 mod panics;
 mod parameter_reads;
+mod product_rows;
 mod quick_checks;
 mod strides;
 mod traps;
@@ -105,7 +106,7 @@ fn tune_unrolled_code(ll: &Emitter<'_, '_>, machine: &Machine, config: &Config) 
     }
     kernel_params::bound_lengths(ll);
     check_chains::merge(ll, machine);
-    if copies::widen(ll) | carries::chain(ll) {
+    if copies::widen(ll) | carries::chain(ll) | wide_products::chain_carries(ll, machine) {
         let tidy = "always-inline,function(instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
         machine.run(ll.module, tidy);
     }
@@ -133,9 +134,6 @@ pub(super) fn legalize<'ll>(context: &'ll Context, module: &Module<'ll>, machine
         machine.run(module, "always-inline,globaldce");
     }
     if is_for_speed(config) {
-        if wide_products::chain_carries(&ll) {
-            machine.run(module, "function(dce)");
-        }
         alignment::raise_for_variables(&ll, machine);
         addresses::rebuild(&ll, machine);
         comparisons::keep_apart(&ll);
