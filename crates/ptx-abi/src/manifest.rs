@@ -126,6 +126,14 @@ impl Manifest {
         Self { version: Self::VERSION, ptx_version, kernels, cubins, interface: Interface::default() }
     }
 
+    /// The bytes of stack that a host reserves for each thread of a kernel: enough for eight recursive calls,
+    /// and at least 4 KiB. It is zero if the driver works it out by itself, and `None` with no cubin to tell.
+    pub fn stack_to_reserve(&self, kernel: &str) -> Option<u64> {
+        let builds = self.cubins.iter().flat_map(|cubin| &cubin.kernels).filter(|build| build.name == kernel);
+        let bytes = |Recursion { base, per_call }| (u64::from(base) + 8 * u64::from(per_call)).max(4 << 10);
+        builds.map(|build| build.recursion.map_or(0, bytes)).max()
+    }
+
     pub fn from_json(text: &str) -> Result<Self, ManifestError> {
         // The version is read first, since another version may have any shape.
         #[derive(Deserialize)]

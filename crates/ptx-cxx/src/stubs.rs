@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use ptx_abi::launch::marker;
-use ptx_abi::{Manifest, Recursion, Typed};
+use ptx_abi::{Manifest, Typed};
 
 use crate::header::{Declared, Header};
 use crate::text::{declare, quoted};
@@ -29,14 +29,6 @@ pub(crate) fn source(header: &Header<'_>, manifest: &Manifest) -> String {
     text + &registration(header, manifest)
 }
 
-/// As much as the Rust host reserves for a kernel that may recurse: eight calls, and at least 4 KiB.
-fn stack_bytes(manifest: &Manifest, kernel: &str) -> u64 {
-    let builds = manifest.cubins.iter().flat_map(|cubin| &cubin.kernels).filter(|build| build.name == kernel);
-    let bytes =
-        |recursion: Recursion| (u64::from(recursion.base) + 8 * u64::from(recursion.per_call)).max(4 << 10);
-    builds.filter_map(|build| build.recursion).map(bytes).max().unwrap_or(0)
-}
-
 /// It ends with an empty entry.
 fn kernel_table(header: &Header<'_>, manifest: &Manifest) -> String {
     let entry = |Declared { kernel, name, .. }: &Declared<'_>| {
@@ -45,7 +37,8 @@ fn kernel_table(header: &Header<'_>, manifest: &Manifest) -> String {
         let Some(Typed { block, dimensions, .. }) = kernel.typed else {
             return format!("    {{{stub}, {device_name}}},\n");
         };
-        let ([x, y, z], stack) = (block.unwrap_or_default(), stack_bytes(manifest, &kernel.name));
+        let ([x, y, z], stack) =
+            (block.unwrap_or_default(), manifest.stack_to_reserve(&kernel.name).unwrap_or(0));
         format!(
             "    {{{stub}, {device_name}, {dimensions}, {{{x}, {y}, {z}}}, {}, {stack}}},\n",
             kernel.cooperative

@@ -13,9 +13,6 @@ use super::{Embedded, ErrorValue};
 use crate::shape::Limits;
 use crate::{Error, Kernel, Shape};
 
-/// The stack that is reserved for a kernel that may recurse is enough for this many calls.
-const RECURSION_DEPTH: usize = 8;
-const LEAST_STACK_BYTES: usize = 4 << 10;
 /// For a module that has no cubin to tell the sizes of its frames.
 const UNKNOWN_STACK_BYTES: usize = 8 << 10;
 
@@ -96,7 +93,8 @@ impl Entry {
         let kernel = module.kernel(symbol)?;
         let limits = limits(context, kernel.function, typed)?;
         let runtime = Runtime::of(context);
-        runtime.reserve(CUlimit::CU_LIMIT_STACK_SIZE, stack_bytes(manifest, symbol))?;
+        let stack = manifest.stack_to_reserve(symbol).map_or(UNKNOWN_STACK_BYTES, |bytes| bytes as usize);
+        runtime.reserve(CUlimit::CU_LIMIT_STACK_SIZE, stack)?;
         let (number, has_statics) = (runtime.register(self), !manifest.interface.statics.is_empty());
         Ok(Box::new(Loaded {
             entry: self,
@@ -127,16 +125,6 @@ impl Entry {
         };
         Err(Error::LayoutMismatch { kernel, what })
     }
-}
-
-/// What the host must reserve. It is zero if the driver works it out by itself.
-fn stack_bytes(manifest: &Manifest, symbol: &str) -> usize {
-    let builds =
-        manifest.cubins.iter().flat_map(|cubin| &cubin.kernels).filter(|kernel| kernel.name == symbol);
-    let bytes = |recursion: ptx_abi::Recursion| {
-        (recursion.base as usize + RECURSION_DEPTH * recursion.per_call as usize).max(LEAST_STACK_BYTES)
-    };
-    builds.map(|kernel| kernel.recursion.map_or(0, bytes)).max().unwrap_or(UNKNOWN_STACK_BYTES)
 }
 
 fn limits(context: &CudaContext, function: sys::CUfunction, typed: &Typed) -> Result<Limits, DriverError> {
