@@ -103,3 +103,16 @@ fn f_unroll(narrow: &Atomic<u32>, wide: &Atomic<u64>) {
 fn g_vectors(input: &Vector<[f32; 4]>, output: Elements<Vector<[f32; 4]>>) {
     *output.own().unwrap().1 = input.map(|x| x + 1.0).into();
 }
+
+// Both reductions use one barrier, at which a count must not meet a plain wait.
+// CHECK-LABEL: .entry h_some_never_return
+// CHECK: vote.sync.ballot
+// CHECK: vote.sync.ballot
+#[kernel(block = 32)]
+fn h_some_never_return(total: &Atomic<u32>) {
+    if thread::index() == 3 {
+        total.store(block::reduce(7, u32::max), Relaxed);
+        panic!();
+    }
+    total.store(block::reduce(thread::index() as u32, u32::wrapping_add), Relaxed);
+}

@@ -127,3 +127,31 @@ pub unsafe extern "ptx-kernel" fn j_loop_over_a_slice(x: &[Aligned<[f32; 4]>], o
     }
     unsafe { *out = sum }
 }
+
+// CHECK-LABEL: .entry k_grid_stride
+// CHECK-NOT: {{div|rem}}.u
+// CHECK: ret;
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn k_grid_stride(x: &[u32], [first, threads]: [usize; 2], out: *mut u32) {
+    for i in (first..x.len()).step_by(threads) {
+        unsafe { *out.add(i) = x[i] }
+    }
+}
+
+// CHECK-LABEL: .entry l_products_of_bytes
+// CHECK-NOT: mul
+// CHECK-COUNT-2: dp4a.{{u32.s32|s32.u32}}
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn l_products_of_bytes(a: &Aligned<[u8; 8]>, b: &Aligned<[i8; 8]>, out: *mut i32) {
+    unsafe { *out = a.0.iter().zip(b.0).map(|(&a, b)| i32::from(a) * i32::from(b)).sum() }
+}
+
+// CHECK-LABEL: .entry m_saturating_cast
+// CHECK-NOT: setp
+// CHECK: cvt.rzi.s32.f32
+// CHECK-NOT: setp
+// CHECK: ret;
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn m_saturating_cast(x: f32, out: *mut i32) {
+    unsafe { *out = x as i32 }
+}

@@ -85,6 +85,44 @@ fn the_bytes_of_a_union_arrive_where_one_field_has_padding() {
 }
 
 #[test]
+fn what_holds_for_one_variant_of_a_parameter_is_not_assumed_of_another() {
+    let source = r#"
+        #[repr(C, u32)]
+        pub enum Key { Letter(char), Code(u32) }
+        #[repr(C)]
+        pub struct Lookup { key: Key, table: [u32; 16] }
+        #[unsafe(no_mangle)]
+        pub unsafe extern "ptx-kernel" fn k(lookup: Lookup, letters: &[u32], out: *mut u32) {
+            let stop = || -> ! { unsafe { core::arch::asm!("exit;", options(noreturn)) } };
+            unsafe {
+                *out.add(1) = lookup.table[letters.len() % 16];
+                match lookup.key {
+                    Key::Letter(letter) => *out = *letters.get(letter as usize).unwrap_or_else(|| stop()),
+                    Key::Code(ref code) => {
+                        out.add(2).write_volatile(1);
+                        if letters.len() > 3 {
+                            out.add(3).write_volatile(1);
+                            *out = *code >> 24;
+                        }
+                        stop()
+                    }
+                }
+            }
+        }
+    "#;
+    let lookup = [&[1, 0xab00_0000][..], &[7; 16]].concat();
+    let bytes: Vec<u8> = lookup.into_iter().flat_map(u32::to_le_bytes).collect();
+    for level in LEVELS {
+        let (kernel, letters) = (compile(source, &[level, ASM]).kernel("k"), upload(&[0u32; 5]));
+        let mut out = upload(&[0u32; 4]);
+        let call = kernel.call(stream()).bytes(&bytes).slice(&letters).pointer_mut(&mut out);
+        // SAFETY: the bytes are a `Lookup`, and the buffer has the four words that are written.
+        unsafe { call.launch(threads(1)) }.unwrap();
+        assert_eq!(download(&out), [0xab, 7, 1, 1], "{level}");
+    }
+}
+
+#[test]
 fn a_mutable_reference_is_read_again_after_a_barrier() {
     let source = r#"
         #[inline(never)]

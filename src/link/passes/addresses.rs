@@ -19,10 +19,12 @@ use crate::llvm::{self, Emitter, GepFlags, Machine, Node, Space, Value, address_
 
 /// A root holds two registers until its last use, so only so many of the latest are built on.
 const WINDOW: usize = 8;
+/// A longer chain of roots would make each wait for the last, and LLVM's analyses slow.
+const MAX_CHAIN: usize = 8;
+/// Among more pointers than this, the cost of a shared shift does not count.
+const MAX_TAKERS: usize = 16;
 
 pub(super) fn rebuild(ll: &Emitter<'_, '_>, machine: &Machine) {
-    // Accesses are joined first, while LLVM can still see which are neighbours.
-    machine.run(ll.module, "function(load-store-vectorizer,dce)");
     for flow in ll.module.get_functions().filter_map(Flow::of) {
         let repeated = flow.repeated_blocks();
         let blocks = flow.blocks.iter().copied().filter(|block| !repeated.contains(block));
@@ -53,7 +55,6 @@ pub(super) fn rebuild(ll: &Emitter<'_, '_>, machine: &Machine) {
             );
         }
     }
-    machine.run(ll.module, "function(dce)");
 }
 
 fn address_operand(access: Node<'_>) -> Option<u32> {
@@ -155,7 +156,8 @@ impl<'ll> Plan<'_, 'll> {
         let neighbour = recent.into_iter().find_map(|root| {
             let step = distance.plus(&self.roots[root].distance, -1).as_multiple(&self.variables)?;
             let is_shift = step.1 > 0 && step.1.count_ones() == 1;
-            let is_cheap = is_shift || distance.multiplies_variables();
+            let is_cheap =
+                (is_shift || distance.multiplies_variables()) && self.chain(root).count() < MAX_CHAIN;
             (is_cheap && leaves.contains(&step.0) && self.bring_to(root, access, &leaves))
                 .then_some((root, step))
         });
@@ -170,12 +172,18 @@ impl<'ll> Plan<'_, 'll> {
         Some((self.roots.len() - 1, rest))
     }
 
+    /// A root and those that it is built on.
+    fn chain(&self, root: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(root), |&root| self.roots[root].parent)
+    }
+
     /// Moves a root and its parents up until they dominate an access, unless they need more than the `leaves`
     /// of its address. Those are sure to be there, and not to be poison.
     fn bring_to(&mut self, root: usize, access: Node<'ll>, leaves: &[Index<'ll>]) -> bool {
         let flow = self.flow;
         let target = flow.common_dominator(block_of(self.roots[root].place), block_of(access));
-        let moving: Vec<usize> = std::iter::successors(Some(root), |&root| self.roots[root].parent)
+        let moving: Vec<usize> = self
+            .chain(root)
             .take_while(|&root| !flow.dominates(block_of(self.roots[root].place), target))
             .collect();
         let may_move = |&root: &usize| {
@@ -195,7 +203,9 @@ impl<'ll> Plan<'_, 'll> {
         // A shift that later blocks use too takes the place of its index, and so saves registers.
         let mut takers: FxHashMap<Step<'ll>, Vec<BasicBlock<'ll>>> = FxHashMap::default();
         self.roots.iter().for_each(|root| takers.entry(root.step).or_default().push(block_of(root.place)));
-        takers.retain(|_, blocks| blocks.len() > 1 && blocks.iter().all(|&block| block == blocks[0]));
+        takers.retain(|_, blocks| {
+            (2..=MAX_TAKERS).contains(&blocks.len()) && blocks.iter().all(|&block| block == blocks[0])
+        });
         let mut built: Vec<Value<'ll>> = Vec::new();
         for root in &self.roots {
             ll.go_before(root.place);

@@ -52,8 +52,8 @@ impl<'ll> Order<'ll> {
             let carry = limb.carry_out;
             let before = ending_in.remove(&limb.carry_in);
             let at = before.filter(|&at| self.extend(&mut chains[at], &limb)).unwrap_or_else(|| {
-                let mut chain =
-                    Vec::from_iter(limb.carry_in.and_then(|test| Limb::first(test, limb.subtracts)));
+                let test = limb.carry_in.filter(|test| test.block() == Some(self.block));
+                let mut chain = Vec::from_iter(test.and_then(|test| Limb::first(test, limb.subtracts)));
                 if chain.is_empty() || !self.extend(&mut chain, &limb) {
                     chain = vec![limb];
                 }

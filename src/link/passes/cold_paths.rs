@@ -7,6 +7,9 @@ use super::flow::Flow;
 use super::parameter_reads;
 use crate::llvm::{self, Emitter, Node};
 
+/// Moving one edge builds each phi anew.
+const MAX_EDGES: usize = 64;
+
 pub(super) fn set_aside(ll: &Emitter<'_, '_>) {
     for flow in ll.module.get_functions().filter_map(Flow::of) {
         read_parameters_late(ll, &flow);
@@ -51,15 +54,14 @@ fn lay_out(flow: &Flow<'_>) {
 /// What a check hands to a shared failure would otherwise be copied before its branch.
 fn give_failures_own_edges<'ll>(ll: &Emitter<'_, 'll>, flow: &Flow<'ll>) {
     for check in flow.blocks.iter().filter_map(|&block| flow.check(block)) {
-        if llvm::contents(check.failure)[0].opcode() != Some(Op::Phi) {
+        let first = check.failure.get_first_instruction().map(Node::from);
+        if !first.is_some_and(|phi| (1..=MAX_EDGES).contains(&phi.incoming().len())) {
             continue;
         }
         let branch = llvm::terminator(check.block);
         ll.go_before(branch);
         let edge = ll.new_block("failed");
-        let [then, otherwise] = if check.passes_if { [check.next, edge] } else { [edge, check.next] };
-        ll.branch(check.condition.value(), then, otherwise);
-        branch.replace_instruction(None);
+        branch.replace_operand(check.failure.into(), edge.into());
         ll.position_at_end(edge);
         // LLVM would remove an empty block.
         ll.asm("", "", &[], None, true);

@@ -31,30 +31,36 @@ pub(super) struct Scaled<'ll> {
 impl<'ll> Scaled<'ll> {
     /// Takes the constants off the outside of a 64-bit value.
     pub(super) fn of(value: Node<'ll>) -> Self {
-        let inner = || Self::of(value.operand(0));
-        let constant = value.operands().nth(1).and_then(Node::as_constant);
+        Self::of_wide(value, DEPTH)
+    }
+
+    fn of_wide(value: Node<'ll>, depth: u32) -> Self {
+        let inner = || Self::of_wide(value.operand(0), depth - 1);
+        let constant = value.operands().nth(1).and_then(Node::as_constant).filter(|_| depth > 0);
         match (value.opcode(), constant) {
             (_, Some(constant)) if value.is_sum() => inner().plus(constant),
             (Some(Op::Mul), Some(factor)) => inner().times(factor),
             (Some(Op::Shl), Some(by @ 0..64)) => inner().times(1 << by),
-            (Some(extension @ (Op::ZExt | Op::SExt)), _) => Self::of_narrow(value.operand(0), extension),
+            (Some(extension @ (Op::ZExt | Op::SExt)), _) => {
+                Self::of_narrow(value.operand(0), extension, depth)
+            }
             _ => Self { index: Index { value, extension: None }, factor: 1, constant: 0 },
         }
     }
 
-    fn of_narrow(value: Node<'ll>, extension: Op) -> Self {
+    fn of_narrow(value: Node<'ll>, extension: Op, depth: u32) -> Self {
         let fits = || match extension {
             _ if value.opcode() == Some(Op::Or) => true,
             Op::ZExt => value.has_no_unsigned_wrap(),
             _ => value.has_no_signed_wrap(),
         };
         // A constant that is not negative is extended alike in both ways.
-        match value.operands().nth(1).and_then(Node::as_constant) {
+        match value.operands().nth(1).and_then(Node::as_constant).filter(|_| depth > 0) {
             Some(constant @ 0..) if value.is_sum() && fits() => {
-                Self::of_narrow(value.operand(0), extension).plus(constant)
+                Self::of_narrow(value.operand(0), extension, depth - 1).plus(constant)
             }
             Some(constant) if value.opcode() == Some(Op::Add) && extension == Op::SExt && fits() => {
-                Self::of_narrow(value.operand(0), extension).plus(constant)
+                Self::of_narrow(value.operand(0), extension, depth - 1).plus(constant)
             }
             _ => Self { index: Index { value, extension: Some(extension) }, factor: 1, constant: 0 },
         }
@@ -201,5 +207,23 @@ impl Polynomial {
 
     pub(super) fn multiplies_variables(&self) -> bool {
         self.0.keys().any(|product| product.len() > 1)
+    }
+}
+
+/// Whether the top bit is clear in a value that is not poison.
+pub(super) fn is_not_negative(value: Node<'_>) -> bool {
+    has_no_top_bit(value, DEPTH)
+}
+
+fn has_no_top_bit(value: Node<'_>, depth: u32) -> bool {
+    let operand = |at| depth > 0 && has_no_top_bit(value.operand(at), depth - 1);
+    match value.opcode() {
+        Some(Op::ZExt) => true,
+        Some(Op::Add | Op::Mul | Op::Shl) => value.has_no_signed_wrap() && operand(0) && operand(1),
+        Some(Op::Or) => operand(0) && operand(1),
+        Some(Op::Load) => {
+            value.loaded_range().is_some_and(|[start, end]| start == 0 && end.wrapping_sub(1) >= 0)
+        }
+        _ => value.as_constant().is_some_and(|constant| constant >= 0),
     }
 }

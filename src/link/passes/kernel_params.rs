@@ -5,46 +5,31 @@ use inkwell::values::{FunctionValue, InstructionOpcode as Op};
 use rustc_data_structures::fx::FxHashMap;
 
 use super::alignment;
-use crate::abi::kernel::{FROZEN_ATTRIBUTE, LENGTHS_ATTRIBUTE};
+use crate::abi::kernel::FROZEN_ATTRIBUTE;
 use crate::llvm::{self, Emitter, Machine, Node, Space, Type, Value, address_space, kind_id};
 
-fn is_in_memory(kernel: FunctionValue<'_>, index: u32) -> bool {
-    kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("byval")).is_some()
-}
-
-/// The loads from a parameter, each with its offset if that is a constant.
-fn loads_from<'ll>(kernel: FunctionValue<'ll>, index: u32) -> Vec<(Node<'ll>, Option<i64>)> {
-    let param = kernel.get_nth_param(index).filter(|_| is_in_memory(kernel, index));
-    let (mut loads, mut pending) =
-        (Vec::new(), Vec::from_iter(param.map(|param| (Node::from(param), Some(0i64)))));
+/// The pointers that the host put into a parameter, each with its offset if that is a constant.
+fn pointers_in<'ll>(kernel: FunctionValue<'ll>, index: u32) -> Vec<(Node<'ll>, Option<i64>)> {
+    let param = kernel.get_nth_param(index).expect("the kernel has this parameter");
+    if kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("byval")).is_none() {
+        return Vec::from_iter(param.is_pointer_value().then_some((param.into(), Some(0))));
+    }
+    let (mut pointers, mut pending) = (Vec::new(), vec![(Node::from(param), Some(0i64))]);
     while let Some((address, offset)) = pending.pop() {
         for user in address.users() {
             match user.opcode() {
                 Some(Op::GetElementPtr) => {
                     pending.push((user, offset.zip(byte_offset(user)).map(|(a, b)| a.wrapping_add(b))))
                 }
-                Some(Op::Load) => loads.push((user, offset)),
+                Some(Op::Load) if user.value().is_pointer_value() => pointers.push((user, offset)),
+                // Copying an aggregate may have turned the pointer into an integer and back.
+                Some(Op::Load) => {
+                    let casts = user.users().into_iter().filter(|cast| cast.opcode() == Some(Op::IntToPtr));
+                    pointers.extend(casts.map(|cast| (cast, offset)));
+                }
                 _ => {}
             }
         }
-    }
-    loads
-}
-
-/// The pointers that the host put into a parameter, each with its offset if that is a constant.
-fn pointers_in<'ll>(kernel: FunctionValue<'ll>, index: u32) -> Vec<(Node<'ll>, Option<i64>)> {
-    let param = kernel.get_nth_param(index).expect("the kernel has this parameter");
-    if !is_in_memory(kernel, index) {
-        return Vec::from_iter(param.is_pointer_value().then_some((param.into(), Some(0))));
-    }
-    let mut pointers = Vec::new();
-    for (load, offset) in loads_from(kernel, index) {
-        if load.value().is_pointer_value() {
-            pointers.push((load, offset));
-        }
-        // Copying an aggregate may have turned the pointer into an integer and back.
-        let casts = load.users().into_iter().filter(|cast| cast.opcode() == Some(Op::IntToPtr));
-        pointers.extend(casts.map(|cast| (cast, offset)));
     }
     pointers
 }
@@ -62,7 +47,7 @@ pub(super) fn byte_offset(gep: Node<'_>) -> Option<i64> {
 }
 
 /// Reads one of the attributes of `abi/kernel.rs`.
-fn facts_by_offset(kernel: FunctionValue<'_>, index: u32, name: &str) -> FxHashMap<i64, u64> {
+pub(super) fn facts_by_offset(kernel: FunctionValue<'_>, index: u32, name: &str) -> FxHashMap<i64, u64> {
     let Some(attribute) = kernel.get_string_attribute(AttributeLoc::Param(index), name) else {
         return FxHashMap::default();
     };
@@ -99,23 +84,6 @@ pub(super) fn mark_frozen_loads(ll: &Emitter<'_, '_>, machine: &Machine) {
             if let Some(align) = align.filter(|_| load.is_plain_access()) {
                 ll.annotate(load.value(), "invariant.load", &[]);
                 alignment::raise(load, align);
-            }
-        }
-    }
-}
-
-/// Tells LLVM that no slice in a parameter has more than `isize::MAX` bytes.
-pub(super) fn bound_lengths(ll: &Emitter<'_, '_>) {
-    for kernel in llvm::kernels(ll.module) {
-        for index in 0..kernel.count_params() {
-            let limits = facts_by_offset(kernel, index, LENGTHS_ATTRIBUTE);
-            for (load, offset) in loads_from(kernel, index) {
-                let limit = offset.and_then(|offset| limits.get(&offset));
-                if let Some(&limit) = limit.filter(|_| load.value().get_type() == ll.int(64)) {
-                    let range = [0, u128::from(limit) + 1].map(|end| ll.constant(ll.int(64), end));
-                    ll.annotate(load.value(), "range", &range);
-                    ll.annotate(load.value(), "noundef", &[]);
-                }
             }
         }
     }

@@ -4,10 +4,12 @@ mod addresses;
 mod aliasing;
 mod alignment;
 mod atomics;
+mod byte_products;
 mod carries;
 mod check_chains;
 mod cold_paths;
 mod comparisons;
+mod conversions;
 mod copies;
 mod descriptor;
 mod floats;
@@ -26,6 +28,7 @@ mod panics;
 mod parameter_reads;
 mod product_rows;
 mod quick_checks;
+mod step_by;
 mod strides;
 mod traps;
 mod unrolling;
@@ -85,7 +88,8 @@ pub(super) fn optimize<'ll>(context: &'ll Context, module: &Module<'ll>, machine
     machine.run_as_for_a_cpu(module, "function(jump-threading,simplifycfg,loop(loop-rotate))");
     if is_for_speed(config) {
         unrolling::free_arrays(&ll, machine);
-        kernel_params::bound_lengths(&ll);
+        parameter_reads::bound_lengths(&ll);
+        step_by::drop_divisions(&ll, machine);
         loop_checks::hoist(&ll, machine);
         strides::step_pointers(&ll, machine);
         unrolling::only_once(&ll);
@@ -104,7 +108,7 @@ fn tune_unrolled_code(ll: &Emitter<'_, '_>, machine: &Machine, config: &Config) 
     if !config.line_info {
         traps::share(ll.module);
     }
-    kernel_params::bound_lengths(ll);
+    parameter_reads::bound_lengths(ll);
     check_chains::merge(ll, machine);
     if copies::widen(ll) | carries::chain(ll) | wide_products::chain_carries(ll, machine) {
         let tidy = "always-inline,function(instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
@@ -135,7 +139,12 @@ pub(super) fn legalize<'ll>(context: &'ll Context, module: &Module<'ll>, machine
     }
     if is_for_speed(config) {
         alignment::raise_for_variables(&ll, machine);
+        // The next two need accesses to be joined, which LLVM would do only later.
+        machine.run(module, "function(load-store-vectorizer,dce)");
+        byte_products::join(&ll);
         addresses::rebuild(&ll, machine);
+        machine.run(module, "function(dce)");
+        conversions::saturate_in_hardware(&ll);
         comparisons::keep_apart(&ll);
         if config.arch.has_feature("sm_80") {
             descriptor::anchor(&ll);

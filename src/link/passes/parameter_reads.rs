@@ -2,43 +2,71 @@
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::types::AnyTypeEnum;
-use inkwell::values::InstructionOpcode as Op;
+use inkwell::values::{FunctionValue, InstructionOpcode as Op};
 
-use super::kernel_params::byte_offset;
-use crate::llvm::{Emitter, GepFlags, Node, Value, is_kernel, kind_id};
+use super::kernel_params::{byte_offset, facts_by_offset};
+use crate::abi::kernel::LENGTHS_ATTRIBUTE;
+use crate::llvm::{self, Emitter, GepFlags, Node, Value, is_kernel, kind_id};
 
-/// Whether a load is from a fixed place in a kernel's parameter that nothing writes, so that it cannot
-/// fault and gives the same value anywhere.
-pub(super) fn is_fixed(load: Node<'_>) -> bool {
-    let find = || {
-        let kernel = load.block()?.get_parent().filter(|&function| is_kernel(function))?;
+/// A fixed place in a kernel's parameter that nothing writes.
+struct Place<'ll> {
+    kernel: FunctionValue<'ll>,
+    index: u32,
+    offset: i64,
+}
+
+impl<'ll> Place<'ll> {
+    fn read_by(load: Node<'ll>) -> Option<Self> {
+        let is_plain_load = load.opcode() == Some(Op::Load) && load.is_plain_access();
+        let kernel = load.block()?.get_parent().filter(|&function| is_plain_load && is_kernel(function))?;
         let (base, offset) = match load.operand(0) {
             gep if gep.opcode() == Some(Op::GetElementPtr) => (gep.operand(0), byte_offset(gep)?),
             base => (base, 0),
         };
-        let param =
-            AttributeLoc::Param(kernel.get_param_iter().position(|param| base == param.into())? as u32);
-        kernel.get_enum_attribute(param, kind_id("readonly"))?;
-        let byval = kernel.get_enum_attribute(param, kind_id("byval"))?;
+        let index = kernel.get_param_iter().position(|param| base == param.into())? as u32;
+        kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("readonly"))?;
+        let byval = kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("byval"))?;
         let AnyTypeEnum::ArrayType(bytes) = byval.get_type_value() else { return None };
         let Value::IntValue(result) = load.value() else { return None };
         let room = i64::from(bytes.len()) - i64::from(result.get_type().get_bit_width().div_ceil(8));
-        Some((0..=room).contains(&offset) && load.is_plain_access())
-    };
-    load.opcode() == Some(Op::Load) && find() == Some(true)
+        (0..=room).contains(&offset).then_some(Self { kernel, index, offset })
+    }
+
+    /// Tells LLVM that no slice has more than `isize::MAX` bytes, if the place holds the length of one.
+    fn bound_length(&self, ll: &Emitter<'_, 'll>, load: Value<'ll>) {
+        let limits = facts_by_offset(self.kernel, self.index, LENGTHS_ATTRIBUTE);
+        if let Some(&limit) = limits.get(&self.offset).filter(|_| load.get_type() == ll.int(64)) {
+            ll.annotate(load, "range", &[0, u128::from(limit) + 1].map(|end| ll.constant(ll.int(64), end)));
+            ll.annotate(load, "noundef", &[]);
+        }
+    }
 }
 
-/// Repeats a load of which [`is_fixed`] is true, at the emitter's position.
+/// Whether a load cannot fault, and gives the same value anywhere.
+pub(super) fn is_fixed(load: Node<'_>) -> bool {
+    Place::read_by(load).is_some()
+}
+
+/// Repeats a load of which [`is_fixed`] is true, at the emitter's position. What was known of its value stays
+/// behind, since that may hold for only one variant of an enum.
 pub(super) fn repeat<'ll>(ll: &Emitter<'_, 'll>, load: Node<'ll>) -> Value<'ll> {
-    let address = match load.operand(0) {
-        gep if gep.opcode() == Some(Op::GetElementPtr) => {
-            let offset = ll.constant(ll.int(64), byte_offset(gep).expect("a fixed place") as u128);
-            ll.gep(ll.int(8), gep.operand(0).value(), &[offset], GepFlags::InBounds)
+    let place = Place::read_by(load).expect("a fixed place");
+    let param = place.kernel.get_nth_param(place.index).expect("the kernel has this parameter");
+    let offset = ll.constant(ll.int(64), place.offset as u128);
+    let align = load.as_instruction().and_then(|load| load.get_alignment().ok()).expect("a load");
+    let copy = ll.load(
+        load.value().get_type(),
+        ll.gep(ll.int(8), param, &[offset], GepFlags::InBounds),
+        align.into(),
+    );
+    place.bound_length(ll, copy);
+    copy
+}
+
+pub(super) fn bound_lengths(ll: &Emitter<'_, '_>) {
+    for load in llvm::kernels(ll.module).into_iter().flat_map(llvm::instructions) {
+        if let Some(place) = Place::read_by(load) {
+            place.bound_length(ll, load.value());
         }
-        param => param.value(),
-    };
-    let copy = load.as_instruction().expect("a load").explicit_clone();
-    ll.insert_instruction(&copy, None);
-    Node::from(copy).set_operand(0, address.into());
-    Node::from(copy).value()
+    }
 }

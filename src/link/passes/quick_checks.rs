@@ -10,8 +10,9 @@ use std::cmp::Reverse;
 
 use inkwell::IntPredicate;
 use inkwell::values::InstructionOpcode as Op;
-use rustc_data_structures::fx::FxHashMap;
+use rustc_data_structures::fx::{FxHashMap, FxIndexMap};
 
+use super::indices::is_not_negative;
 use crate::llvm::{Emitter, Node, Value};
 
 /// A condition, and the value that it must have.
@@ -71,8 +72,9 @@ pub(super) fn arrange<'ll>(ll: &Emitter<'_, 'll>, tests: Vec<Test<'ll>>) -> Vec<
             None => runs.push((bound, 0)),
         }
     }
+    let narrow = take_narrow(ll, &mut runs);
     runs.sort_by_key(|(first, _)| Reverse((first.sum.terms.values().sum::<i64>(), first.sum.constant)));
-    let is_signed = |bound: &Bound<'ll>| is_not_negative(bound.index, 4) && is_not_negative(bound.length, 4);
+    let is_signed = |bound: &Bound<'ll>| is_not_negative(bound.index) && is_not_negative(bound.length);
     let test = |&(ref first, extra): &(Bound<'ll>, i64)| {
         let (length, index) = (first.length.value(), first.index.value());
         let extras = ll.constant(length.get_type(), extra as u128);
@@ -86,19 +88,26 @@ pub(super) fn arrange<'ll>(ll: &Emitter<'_, 'll>, tests: Vec<Test<'ll>>) -> Vec<
         let below = if is_signed(first) && extra > 0 { IntPredicate::SLT } else { IntPredicate::ULT };
         (ll.compare(below, index, room), true)
     };
-    runs.iter().map(test).chain(others).collect()
+    runs.iter().map(test).chain(narrow).chain(others).collect()
 }
 
-/// Whether the top bit is clear in a value that is not poison.
-fn is_not_negative(value: Node<'_>, depth: u32) -> bool {
-    let operand = |at| depth > 0 && is_not_negative(value.operand(at), depth - 1);
-    match value.opcode() {
-        Some(Op::ZExt) => true,
-        Some(Op::Add | Op::Mul | Op::Shl) => value.has_no_signed_wrap() && operand(0) && operand(1),
-        Some(Op::Or) => operand(0) && operand(1),
-        Some(Op::Load) => {
-            value.loaded_range().is_some_and(|[start, end]| start == 0 && end.wrapping_sub(1) >= 0)
-        }
-        _ => value.as_constant().is_some_and(|constant| constant >= 0),
+/// Indices of 32 bits are all below a length of 64 if the largest is, which takes one instruction each to find.
+fn take_narrow<'ll>(ll: &Emitter<'_, 'll>, runs: &mut Vec<(Bound<'ll>, i64)>) -> Vec<Test<'ll>> {
+    let is_narrow = |(bound, extra): &mut (Bound<'ll>, i64)| {
+        *extra == 0
+            && bound.index.opcode() == Some(Op::ZExt)
+            && bound.index.operand(0).value().get_type() == ll.int(32)
+    };
+    let mut largest: FxIndexMap<Node<'ll>, Value<'ll>> = FxIndexMap::default();
+    for (bound, _) in runs.extract_if(.., is_narrow) {
+        let index = bound.index.operand(0).value();
+        largest
+            .entry(bound.length)
+            .and_modify(|most| *most = ll.apply("llvm.umax", &[*most, index]))
+            .or_insert(index);
     }
+    let test = |(length, index): (Node<'ll>, _)| {
+        (ll.compare(IntPredicate::ULT, ll.cast(Op::ZExt, index, ll.int(64)), length.value()), true)
+    };
+    largest.into_iter().map(test).collect()
 }

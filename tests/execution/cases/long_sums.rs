@@ -59,11 +59,24 @@ chains!(subtract_64, u64, borrowing_sub);
 chains!(add_32, u32, carrying_add);
 chains!(subtract_32, u32, borrowing_sub);
 
+/// The second limb has nothing but itself in its block.
+#[inline(never)]
+fn sometimes_wide(a: u64, b: u64, c: u64, d: u64, is_wide: bool) -> u64 {
+    let (low, carry) = a.overflowing_add(b);
+    let low = black_box(low ^ u64::from(carry));
+    if !is_wide {
+        return low;
+    }
+    let (high, carry) = c.carrying_add(d, carry);
+    low ^ black_box(high) ^ u64::from(carry) << 9
+}
+
 pub fn case(x: u64, put: &mut dyn FnMut(u64)) {
     let limbs = [0, 1, u64::MAX, u64::MAX - 1, x, !x];
     for pick in (0..6usize.pow(8)).step_by(10_007) {
         let [a, b] = [0, 4].map(|first| [0, 1, 2, 3].map(|k| limbs[pick / 6usize.pow(first + k) % 6]));
         let (flag, [short_a, short_b]) = (pick % 7 < 3, [a, b].map(|limbs| limbs.map(|limb| limb as u32)));
+        put(sometimes_wide(a[0], b[0], a[1], b[1], flag));
         put(add_64(a, b, flag));
         put(subtract_64(a, b, flag));
         put(add_32(short_a, short_b, flag));

@@ -46,7 +46,8 @@ fn disjoint_if_tested(reader: Reader, x: isize, y: isize, pitch: isize) -> u64 {
 fn narrow_if_tested(reader: Reader, x: u8) -> u64 {
     let first = if x < 200 { black_box(reader.at(isize::from(x + 50))) } else { 0 };
     let wrapped = reader.at(isize::from(x.wrapping_add(50))) << 10;
-    let signed = reader.at(isize::from((x as i8).wrapping_sub(3))) << 20 ^ reader.at(isize::from(x as i8)) << 30;
+    let signed =
+        reader.at(isize::from((x as i8).wrapping_sub(3))) << 20 ^ reader.at(isize::from(x as i8)) << 30;
     first ^ wrapped ^ signed ^ reader.at(isize::from(x) + 50) << 40
 }
 
@@ -63,7 +64,9 @@ fn signed(first: Reader, second: Reader, x: i32) -> u64 {
 pub fn case(x: u64, put: &mut dyn FnMut(u64)) {
     let table: [u32; 2 * MIDDLE] = core::array::from_fn(|k| k as u32);
     // A reader that finds the table's middle at this index.
-    let around = |origin: isize| black_box(Reader(table.as_ptr().wrapping_add(MIDDLE).wrapping_offset(origin.wrapping_neg())));
+    let around = |origin: isize| {
+        black_box(Reader(table.as_ptr().wrapping_add(MIDDLE).wrapping_offset(origin.wrapping_neg())))
+    };
     for (mask, pitch) in (0..16).zip([-9, 1, 40].into_iter().cycle()) {
         let [x, y] = [x as isize, x.rotate_left(20) as isize];
         put(rows(around(y.wrapping_mul(pitch).wrapping_add(x)), black_box([x, y, pitch]), black_box(mask)));

@@ -38,7 +38,7 @@ macro_rules! visit {
     }};
 }
 
-pub const COUNT: u64 = 21;
+pub const COUNT: u64 = 22;
 static TABLE: [u16; 9] = [3, 1, 4, 1, 5, 9, 2, 6, 5];
 
 /// `n` is small. The others are anything.
@@ -115,6 +115,11 @@ pub fn run([case, start, step, n, length]: [u64; 5], t: &mut Trace) {
                 let at = check!(t, k * width + column, <, table.len());
                 t.note(table[at as usize].into());
             }
+        }
+        20 => {
+            let around = [start32, start32.wrapping_add(step32), start32.wrapping_sub(1), step32];
+            let sum = around.map(|index| check!(t, u64::from(index), <, length));
+            t.note(sum.into_iter().fold(0, u64::wrapping_add));
         }
         // The subtraction cannot wrap only once the first check has passed.
         _ => {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUlimit};
 use cudarc::driver::{CudaContext, DriverError, LaunchConfig, result};
-use ptx_abi::{Manifest, Typed};
+use ptx_abi::Typed;
 
 use super::runtime::Runtime;
 use super::{Embedded, ErrorValue};

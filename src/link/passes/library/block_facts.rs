@@ -90,10 +90,18 @@ fn certain_questions<'ll>(kernel: FunctionValue<'ll>, asking: &[FunctionValue<'l
         })
     };
     let block_of = |call: Node<'ll>| call.block().expect("a call is in a block");
+    let calls: Vec<Node<'ll>> =
+        flow.blocks.iter().copied().flat_map(llvm::contents).filter(may_ask).collect();
     let (mut certain, doubtful): (Vec<_>, Vec<_>) =
-        (flow.blocks.iter().copied().flat_map(llvm::contents).filter(may_ask))
-            .partition(|&call| call.calls(ALL_THREADS_COME) && is_passed_once(block_of(call)));
+        calls.iter().partition(|&&call| call.calls(ALL_THREADS_COME) && is_passed_once(block_of(call)));
     let after = flow.reachable(&Vec::from_iter(doubtful.into_iter().map(block_of)), None);
-    certain.retain(|&call| !after.contains(&block_of(call)));
+    // Threads that never return may have gone to another call, at the same barrier.
+    let has_no_rival = |own| {
+        calls
+            .iter()
+            .map(|&other| block_of(other))
+            .all(|other| flow.dominates(own, other) || flow.dominates(other, own))
+    };
+    certain.retain(|&call| !after.contains(&block_of(call)) && has_no_rival(block_of(call)));
     certain
 }
