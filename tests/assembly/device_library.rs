@@ -116,3 +116,19 @@ fn h_some_never_return(total: &Atomic<u32>) {
     }
     total.store(block::reduce(thread::index() as u32, u32::wrapping_add), Relaxed);
 }
+
+// CHECK-LABEL: .entry i_shared_vectors_in_a_loop
+// CHECK-NOT: ld.shared.b32
+// CHECK: ld.shared.v4.b32
+// CHECK-NOT: ld.shared.b32
+// CHECK: ret;
+#[kernel(block = 256)]
+fn i_shared_vectors_in_a_loop(first: f32, total: &Atomic<f32>) {
+    shared!(let mut tile: [Vector<[f32; 4]>; 256]);
+    tile.own().fill(|k| Vector::new([first, k as f32, 1.0, 2.0]));
+    let mut sum = 0.0;
+    for vector in tile.sync().iter() {
+        sum += vector[0] * vector[1] + vector[2] * vector[3];
+    }
+    total.store(sum, Relaxed);
+}

@@ -4,6 +4,7 @@ mod bad_input;
 mod c_twins;
 mod device_library;
 mod invocation;
+mod machine_code;
 mod many_crates;
 mod outputs;
 mod set_up;

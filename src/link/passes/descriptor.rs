@@ -1,6 +1,6 @@
 //! Has `ptxas` load the descriptor of global memory before a kernel's first check.
 //!
-//! From sm_80, each access names a descriptor in a uniform register, which all lanes of a warp share. `ptxas`
+//! Each access names a descriptor in a uniform register, which all lanes of a warp share. From sm_90, `ptxas`
 //! loads it in the last block that dominates all accesses. Lanes that fail a check never come back, so it
 //! counts all code after one as divergent, where no uniform register outlives its block. It then keeps the
 //! descriptor in two ordinary registers, and copies both before every access. A load at the entry, which no

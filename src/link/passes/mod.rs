@@ -138,21 +138,26 @@ pub(super) fn legalize<'ll>(context: &'ll Context, module: &Module<'ll>, machine
         machine.run(module, "always-inline,globaldce");
     }
     if is_for_speed(config) {
-        alignment::raise_for_variables(&ll, machine);
-        // The next two need accesses to be joined, which LLVM would do only later.
-        machine.run(module, "function(load-store-vectorizer,dce)");
-        byte_products::join(&ll);
-        addresses::rebuild(&ll, machine);
-        machine.run(module, "function(dce)");
-        conversions::saturate_in_hardware(&ll);
-        comparisons::keep_apart(&ll);
-        if config.arch.has_feature("sm_80") {
-            descriptor::anchor(&ll);
-        }
-        cold_paths::set_aside(&ll);
+        tune_for_ptxas(&ll, machine, config);
     }
     floats::keep_nan_payloads(&ll);
     miscompiles::avoid(&ll, machine);
+}
+
+/// Chooses forms that LLVM's own passes would undo.
+fn tune_for_ptxas(ll: &Emitter<'_, '_>, machine: &Machine, config: &Config) {
+    alignment::raise_for_variables(ll, machine);
+    // The next two need accesses to be joined, which LLVM would do only later.
+    machine.run(ll.module, "function(load-store-vectorizer,dce)");
+    byte_products::join(ll);
+    addresses::rebuild(ll, machine);
+    machine.run(ll.module, "function(dce)");
+    conversions::saturate_in_hardware(ll);
+    comparisons::keep_apart(ll);
+    if config.arch.has_feature("sm_90") {
+        descriptor::anchor(ll);
+    }
+    cold_paths::set_aside(ll);
 }
 
 /// LLVM's letter for a register of this width in assembly.

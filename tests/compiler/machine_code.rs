@@ -1,0 +1,30 @@
+//! The forms that the backend chooses for `ptxas`, seen in the SASS that it makes of them.
+
+use ptx_tests::{PRELUDE, Scratch, succeed};
+
+fn sass(kernel: &str) -> String {
+    let folder = Scratch::new();
+    folder.write("k.rs", format!("{PRELUDE}#[unsafe(no_mangle)] pub unsafe extern \"ptx-kernel\" {kernel}"));
+    succeed(folder.link("k.rs", "k.cubin").args(["-Copt-level=3", "-Ctarget-cpu=sm_90"]));
+    succeed(folder.command("cuobjdump").args(["-sass", "k.cubin"]))
+}
+
+#[test]
+fn accesses_after_a_check_do_not_copy_their_descriptor() {
+    let sass = sass(
+        "fn k(table: &[u32], index: &[u32], out: *mut u32) {
+            unsafe { *out.add(thread()) = table[index[thread()] as usize] }
+        }",
+    );
+    assert!(sass.contains("STG") && !sass.contains("R2UR"), "{sass}");
+}
+
+#[test]
+fn each_pointer_takes_a_wide_index_in_two_instructions() {
+    let sass = sass(
+        "fn k(index: *const usize, a: *const u32, b: *const u32, out: *mut u32) {
+            unsafe { let i = *index; *out.add(i) = *a.add(i) ^ *b.add(i) }
+        }",
+    );
+    assert!(sass.matches("LEA.HI.X").count() == 3 && !sass.contains("IADD3"), "{sass}");
+}
