@@ -79,8 +79,8 @@ fn byte(value: Node<'_>) -> Option<(Word<'_>, usize)> {
                 Op::Trunc => lowest_byte(narrow.operand(0))?,
                 Op::ExtractElement => {
                     let lanes = narrow.operand(0).value().into_vector_value().get_type().get_size();
-                    let at =
-                        constant(narrow).filter(|&at| lanes % 4 == 0 && (0..lanes.into()).contains(&at))?;
+                    let at = constant(narrow)
+                        .filter(|&at| lanes.is_multiple_of(4) && (0..lanes.into()).contains(&at))?;
                     (narrow.operand(0), at.cast_unsigned())
                 }
                 _ => return None,
