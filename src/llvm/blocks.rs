@@ -20,6 +20,10 @@ pub(crate) enum Unroll {
     Once,
 }
 
+pub(crate) fn block_of(instruction: Node<'_>) -> BasicBlock<'_> {
+    instruction.block().expect("an instruction is in a block")
+}
+
 pub(crate) fn terminator(block: BasicBlock<'_>) -> Node<'_> {
     block.get_terminator().expect("a block ends in a terminator").into()
 }
@@ -234,10 +238,7 @@ impl<'ll> Emitter<'_, 'll> {
 
     /// Whether anything has been said of the loop that `latch` closes, such as how to unroll it.
     pub(crate) fn loop_has_properties(&self, latch: BasicBlock<'ll>) -> bool {
-        latch
-            .get_terminator()
-            .and_then(|end| end.get_metadata(self.context.get_kind_id("llvm.loop")))
-            .is_some()
+        terminator(latch).metadata("llvm.loop").is_some()
     }
 
     /// Makes this the only property of the loop that these blocks close.

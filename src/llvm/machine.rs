@@ -15,7 +15,7 @@ use inkwell::targets::{
 };
 use rustc_session::config::OptLevel;
 
-use super::{Node, Value};
+use super::Node;
 use crate::arch::{Arch, PtxVersion};
 
 const TRIPLE: &str = "nvptx64-nvidia-cuda";
@@ -109,8 +109,7 @@ impl Machine {
     pub(crate) fn offset_of<'ll>(&self, gep: Node<'ll>) -> Option<(Node<'ll>, i64)> {
         let element = gep.gep_element()?;
         let [_, index] = gep.operands().collect::<Vec<_>>()[..] else { return None };
-        let Value::IntValue(int) = index.value() else { return None };
-        (int.get_type().get_bit_width() == 64).then(|| (index, self.stride_of(element).cast_signed()))
+        (index.bits() == Some(64)).then(|| (index, self.stride_of(element).cast_signed()))
     }
 
     /// Runs a pipeline written as for `opt -passes`.

@@ -14,7 +14,7 @@ use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 
 pub(crate) use attribute::{enum_attribute, kind_id};
-pub(crate) use blocks::{Unroll, contents, successors, terminator};
+pub(crate) use blocks::{Unroll, block_of, contents, successors, terminator};
 pub(crate) use emit::{Emitter, GepFlags, address_space};
 pub(crate) use line_info::{LineTables, Metadata, SourceFrame, drop_inner_frames, source_frames};
 pub(crate) use machine::{Machine, initialize};

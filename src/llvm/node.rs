@@ -92,6 +92,12 @@ impl<'ll> Node<'ll> {
         self.as_value().expect("the node has a result")
     }
 
+    /// The width of an integer. Anything else has none.
+    pub(crate) fn bits(self) -> Option<u32> {
+        let Value::IntValue(int) = self.as_value()? else { return None };
+        Some(int.get_type().get_bit_width())
+    }
+
     /// An integer constant of at most 64 bits, sign-extended.
     pub(crate) fn as_constant(self) -> Option<i64> {
         let int = self.is(LLVMIsAConstantInt).then(|| self.value())?;

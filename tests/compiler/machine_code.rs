@@ -1,12 +1,11 @@
 //! The forms that the backend chooses for `ptxas`, seen in the SASS that it makes of them.
 
-use ptx_tests::{PRELUDE, Scratch, succeed};
+use ptx_tests::{compile, succeed};
 
 fn sass(kernel: &str) -> String {
-    let folder = Scratch::new();
-    folder.write("k.rs", format!("{PRELUDE}#[unsafe(no_mangle)] pub unsafe extern \"ptx-kernel\" {kernel}"));
-    succeed(folder.link("k.rs", "k.cubin").args(["-Copt-level=3", "-Ctarget-cpu=sm_90"]));
-    succeed(folder.command("cuobjdump").args(["-sass", "k.cubin"]))
+    let source = format!("#[unsafe(no_mangle)] pub unsafe extern \"ptx-kernel\" {kernel}");
+    let compiled = compile(&source, &["-Copt-level=3", "-Ctarget-cpu=sm_90"]);
+    succeed(compiled.folder.command("cuobjdump").args(["-sass", "kernels.fatbin"]))
 }
 
 #[test]

@@ -154,6 +154,27 @@ macro_rules! key {
 
 key!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 
+/// The mask that `match.sync` returns in this mode, for a key of either width.
+macro_rules! match_lanes {
+    ($mode:literal, $key:ident: $ty:ty) => {{
+        let bits = $key.bits();
+        let lanes: u32 = on_device!([bits] {
+            use core::arch::asm;
+            let lanes;
+            // SAFETY: see the module's header.
+            unsafe {
+                if size_of::<$ty>() <= 4 {
+                    asm!(concat!("match.", $mode, ".sync.b32 {}, {}, -1;"), lateout(reg32) lanes, in(reg32) bits as u32, options(nostack));
+                } else {
+                    asm!(concat!("match.", $mode, ".sync.b64 {}, {}, -1;"), lateout(reg32) lanes, in(reg64) bits, options(nostack));
+                }
+            }
+            lanes
+        });
+        lanes
+    }};
+}
+
 /// A bit for each lane that has the same `key` as this one.
 ///
 /// ```
@@ -168,20 +189,7 @@ key!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 #[doc(alias = "__match_any_sync", alias = "match.sync")]
 #[inline(always)]
 pub fn match_any<K: Key>(key: K) -> u32 {
-    let bits = key.bits();
-    on_device!([bits] {
-        use core::arch::asm;
-        let lanes;
-        // SAFETY: see the module's header.
-        unsafe {
-            if size_of::<K>() <= 4 {
-                asm!("match.any.sync.b32 {}, {}, -1;", lateout(reg32) lanes, in(reg32) bits as u32, options(nostack));
-            } else {
-                asm!("match.any.sync.b64 {}, {}, -1;", lateout(reg32) lanes, in(reg64) bits, options(nostack));
-            }
-        }
-        lanes
-    })
+    match_lanes!("any", key: K)
 }
 
 /// Whether every lane that is present has the same `key`.
@@ -194,21 +202,7 @@ pub fn match_any<K: Key>(key: K) -> u32 {
 #[doc(alias = "__match_all_sync")]
 #[inline(always)]
 pub fn match_all<K: Key>(key: K) -> bool {
-    let bits = key.bits();
-    let lanes: u32 = on_device!([bits] {
-        use core::arch::asm;
-        let lanes;
-        // SAFETY: see the module's header.
-        unsafe {
-            if size_of::<K>() <= 4 {
-                asm!("match.all.sync.b32 {}, {}, -1;", lateout(reg32) lanes, in(reg32) bits as u32, options(nostack));
-            } else {
-                asm!("match.all.sync.b64 {}, {}, -1;", lateout(reg32) lanes, in(reg64) bits, options(nostack));
-            }
-        }
-        lanes
-    });
-    lanes != 0
+    match_lanes!("all", key: K) != 0
 }
 
 /// The `value` of the lane `source`, if there is such a lane.

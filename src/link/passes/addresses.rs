@@ -15,7 +15,7 @@ use rustc_data_structures::fx::{FxHashMap, FxHashSet, FxIndexMap};
 use super::flow::Flow;
 use super::indices::{Formula, Index, Polynomial, Scaled, Variables};
 use super::register_constraint;
-use crate::llvm::{self, Emitter, GepFlags, Machine, Node, Space, Value, address_space};
+use crate::llvm::{self, Emitter, GepFlags, Machine, Node, Space, Value, address_space, block_of};
 
 /// A root holds two registers until its last use, so only so many of the latest are built on.
 const WINDOW: usize = 8;
@@ -251,8 +251,4 @@ fn advance<'ll>(ll: &Emitter<'_, 'll>, pointer: Value<'ll>, bytes: Value<'ll>) -
         Some(0) => pointer,
         _ => ll.gep(ll.int(8), pointer, &[bytes], GepFlags::Wrapping),
     }
-}
-
-fn block_of(instruction: Node<'_>) -> BasicBlock<'_> {
-    instruction.block().expect("an instruction is in a block")
 }

@@ -29,7 +29,7 @@ struct Term<'ll> {
 }
 
 pub(super) fn join(ll: &Emitter<'_, '_>) {
-    let is_sum = |node: Node<'_>| node.is_sum() && node.value().get_type() == ll.int(32);
+    let is_sum = |node: Node<'_>| node.is_sum() && node.bits() == Some(32);
     let is_part = |node: Node<'_>| {
         is_sum(node) && matches!(node.users()[..], [user] if is_sum(user) && user.block() == node.block())
     };
@@ -73,7 +73,7 @@ fn byte(value: Node<'_>) -> Option<(Word<'_>, usize)> {
         Op::And if constant(value) == Some(0xff) => (false, lowest_byte(value.operand(0))?),
         Op::LShr | Op::AShr => highest_byte(value)?,
         Op::Trunc => highest_byte(value.operand(0))?,
-        extension @ (Op::ZExt | Op::SExt) if bits(value.operand(0)) == Some(8) => {
+        extension @ (Op::ZExt | Op::SExt) if value.operand(0).bits() == Some(8) => {
             let narrow = value.operand(0);
             let place = match narrow.opcode()? {
                 Op::Trunc => lowest_byte(narrow.operand(0))?,
@@ -95,24 +95,19 @@ fn byte(value: Node<'_>) -> Option<(Word<'_>, usize)> {
 /// Whether a shift that leaves only the highest byte of an integer extends its sign, and where that byte is.
 fn highest_byte(shift: Node<'_>) -> Option<(bool, (Node<'_>, u64))> {
     let opcode = shift.opcode().filter(|opcode| matches!(opcode, Op::LShr | Op::AShr))?;
-    let by = bits(shift).filter(|width| matches!(width, 32 | 64))? - 8;
+    let by = shift.bits().filter(|width| matches!(width, 32 | 64))? - 8;
     let place = (shift.operand(0), (by / 8).into());
     (shift.operand(1).as_constant() == Some(by.into())).then_some((opcode == Op::AShr, place))
 }
 
 /// The integer that the lowest byte of `value` comes from, and which of its bytes that is.
 fn lowest_byte(value: Node<'_>) -> Option<(Node<'_>, u64)> {
-    let width = bits(value).filter(|width| matches!(width, 32 | 64))?;
+    let width = value.bits().filter(|width| matches!(width, 32 | 64))?;
     let by = value.operands().nth(1).and_then(Node::as_constant).map(i64::cast_unsigned);
     Some(match (value.opcode(), by) {
         (Some(Op::LShr), Some(by)) if by % 8 == 0 && by < width.into() => (value.operand(0), by / 8),
         _ => (value, 0),
     })
-}
-
-fn bits(value: Node<'_>) -> Option<u32> {
-    let Value::IntValue(int) = value.as_value()? else { return None };
-    Some(int.get_type().get_bit_width())
 }
 
 fn rebuild<'ll>(ll: &Emitter<'_, 'll>, sum: Node<'ll>, groups: Groups<'ll>, mut rest: Vec<Node<'ll>>) {

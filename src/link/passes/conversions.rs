@@ -20,10 +20,10 @@ pub(super) fn saturate_in_hardware(ll: &Emitter<'_, '_>) {
 }
 
 fn convert<'ll>(ll: &Emitter<'_, 'll>, call: Node<'ll>, signed: bool) -> Option<Value<'ll>> {
-    let (from, Value::IntValue(result)) = (call.operand(0).value(), call.value()) else { return None };
+    let from = call.operand(0).value();
     let sources = [("f", ll.context.f32_type()), ("d", ll.context.f64_type())];
     let (source, _) = sources.into_iter().find(|&(_, ty)| from.get_type() == ty.into())?;
-    let bits = Some(result.get_type().get_bit_width()).filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
+    let bits = call.bits().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))?;
     let name = format!(
         "llvm.nvvm.{source}2{}{}.rz",
         if signed { "" } else { "u" },

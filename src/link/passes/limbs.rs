@@ -85,13 +85,13 @@ impl<'ll> Limb<'ll> {
 }
 
 fn is_limb(value: Node<'_>) -> bool {
-    matches!(value.as_value(), Some(Value::IntValue(int)) if matches!(int.get_type().get_bit_width(), 32 | 64))
+    matches!(value.bits(), Some(32 | 64))
 }
 
 /// The single bit that `value` extends in this way.
 fn bit_of(value: Node<'_>, extension: Op) -> Option<Node<'_>> {
     let bit = (value.opcode() == Some(extension) && is_limb(value)).then(|| value.operand(0))?;
-    (bit.value().into_int_value().get_type().get_bit_width() == 1).then_some(bit)
+    (bit.bits() == Some(1)).then_some(bit)
 }
 
 /// What `result` adds `carry` to, or subtracts it from.

@@ -74,7 +74,7 @@ fn hoist_from<'ll>(
         let outcome = ll.constant(ll.int(1), check.passes_if.into());
         copies[&llvm::terminator(check.block)].set_operand(0, outcome.into());
     }
-    let fast_header = copies[&llvm::terminator(body.header)].block().expect("a copy is in a block");
+    let fast_header = llvm::block_of(copies[&llvm::terminator(body.header)]);
     let jump = llvm::terminator(body.entry);
     ll.go_before(jump);
     ll.branch(all_pass, fast_header, body.header);

@@ -27,8 +27,7 @@ impl<'ll> Place<'ll> {
         kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("readonly"))?;
         let byval = kernel.get_enum_attribute(AttributeLoc::Param(index), kind_id("byval"))?;
         let AnyTypeEnum::ArrayType(bytes) = byval.get_type_value() else { return None };
-        let Value::IntValue(result) = load.value() else { return None };
-        let room = i64::from(bytes.len()) - i64::from(result.get_type().get_bit_width().div_ceil(8));
+        let room = i64::from(bytes.len()) - i64::from(load.bits()?.div_ceil(8));
         (0..=room).contains(&offset).then_some(Self { kernel, index, offset })
     }
 

@@ -58,17 +58,12 @@ fn rebuild<'ll>(ll: &Emitter<'_, 'll>, sum: Node<'ll>) -> Option<Value<'ll>> {
     rest.into_iter().chain(limbs).reduce(|a, b| ll.binary(Op::Add, a, b))
 }
 
-fn width(node: Node<'_>) -> Option<u32> {
-    let Value::IntValue(int) = node.as_value()? else { return None };
-    Some(int.get_type().get_bit_width())
-}
-
 fn is_product(node: Node<'_>) -> bool {
-    node.opcode() == Some(Op::Mul) && width(node) == Some(128) && node.operands().all(is_limb)
+    node.opcode() == Some(Op::Mul) && node.bits() == Some(128) && node.operands().all(is_limb)
 }
 
 fn is_wide_sum(node: Node<'_>) -> bool {
-    node.opcode() == Some(Op::Add) && width(node) == Some(128)
+    node.opcode() == Some(Op::Add) && node.bits() == Some(128)
 }
 
 /// Whether it has one user, in its own block. From another it could be moved into a loop.
@@ -79,7 +74,7 @@ fn is_inner(node: Node<'_>) -> bool {
 /// Whether a 128-bit value is seen to be below 2^64.
 fn is_limb(node: Node<'_>) -> bool {
     match node.opcode() {
-        Some(Op::ZExt) => width(node.operand(0)).is_some_and(|bits| bits <= 64),
+        Some(Op::ZExt) => node.operand(0).bits().is_some_and(|bits| bits <= 64),
         Some(Op::LShr) => node.operand(1).as_small_constant().is_some_and(|by| by >= 64),
         Some(Op::And) => node.operand(1).as_small_constant().is_some(),
         _ => node.as_small_constant().is_some(),

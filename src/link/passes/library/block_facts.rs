@@ -10,7 +10,7 @@ use rustc_data_structures::fx::FxHashSet;
 use super::{calls_of, kernels_reaching};
 use crate::link::call_graph::CallGraph;
 use crate::link::passes::flow::Flow;
-use crate::llvm::{self, Emitter, Node};
+use crate::llvm::{self, Emitter, Node, block_of};
 
 /// Returns true only if every thread of the block makes this call, once.
 const ALL_THREADS_COME: &str = "__ptx_all_threads_come";
@@ -89,7 +89,6 @@ fn certain_questions<'ll>(kernel: FunctionValue<'ll>, asking: &[FunctionValue<'l
             callee.as_function().map_or(!callee.is_inline_asm(), |function| asking.contains(&function))
         })
     };
-    let block_of = |call: Node<'ll>| call.block().expect("a call is in a block");
     let calls: Vec<Node<'ll>> =
         flow.blocks.iter().copied().flat_map(llvm::contents).filter(may_ask).collect();
     let (mut certain, doubtful): (Vec<_>, Vec<_>) =
