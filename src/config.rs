@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use ptx_abi::launch::PanicDetail;
 use rustc_codegen_ssa::TargetConfig;
-use rustc_codegen_ssa::target_features::cfg_target_feature;
-use rustc_session::Session;
+use rustc_codegen_ssa::target_features::internal_target_features;
+use rustc_session::EarlySession;
 use rustc_session::config::{DebugInfo, OptLevel};
 
 use crate::arch::{Arch, PtxVersion};
@@ -35,10 +35,11 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub(crate) fn of(sess: &Session) -> Self {
+    pub(crate) fn of(sess: &EarlySession) -> Self {
         let cpu = sess.opts.cg.target_cpu.as_deref().unwrap_or(Arch::DEFAULT);
         let arch = Arch::named(cpu).unwrap_or_else(|| errors::unknown_arch(sess.dcx(), cpu));
-        let asked = sess.unstable_target_features.iter().filter_map(|f| PtxVersion::from_feature(f.as_str()));
+        let enabled = sess.opts.cg.target_feature.split(',').filter_map(|feature| feature.strip_prefix('+'));
+        let asked = enabled.filter_map(PtxVersion::from_feature);
         let mut config = Self {
             arch,
             ptx: asked.fold(arch.ptx, Ord::max),
@@ -84,14 +85,16 @@ impl Config {
         self.opt_level == OptLevel::No || self.panics == PanicDetail::Full
     }
 
-    pub(crate) fn target_config(&self, sess: &Session) -> TargetConfig {
-        let (unstable_target_features, target_features) =
-            cfg_target_feature::<1>(sess, |name| [name].into(), |name| self.arch.has_feature(name));
+    pub(crate) fn target_config(&self, sess: &EarlySession) -> TargetConfig {
         TargetConfig {
-            target_features,
-            unstable_target_features,
+            internal_target_features: internal_target_features::<1>(
+                sess,
+                |name| [name].into(),
+                |name| self.arch.has_feature(name),
+            ),
             has_reliable_f16: true,
             has_reliable_f16_math: true,
+            has_reliable_f16b: true,
             has_reliable_f128: false,
             has_reliable_f128_math: false,
         }

@@ -13,22 +13,22 @@ use rustc_codegen_ssa::base::determine_cgu_reuse;
 use rustc_codegen_ssa::mono_item::MonoItemExt;
 use rustc_codegen_ssa::traits::PreDefineCodegenMethods;
 use rustc_codegen_ssa::{CompiledModule, CompiledModules, CrateInfo, ModuleKind};
-use rustc_data_structures::fx::FxIndexMap;
 use rustc_data_structures::jobserver;
-use rustc_incremental::{copy_cgu_workproduct_to_incr_comp_cache_dir, in_incr_comp_dir_sess};
-use rustc_middle::dep_graph::{self, WorkProduct, WorkProductId};
+use rustc_incremental::{copy_cgu_workproduct_to_incr_comp_cache_dir, in_old_incr_comp_dir_sess};
+use rustc_middle::dep_graph::{self, WorkProductMap};
 use rustc_middle::middle::codegen_fn_attrs::CodegenFnAttrFlags;
 use rustc_middle::mono::{CodegenUnit, MonoItem};
 use rustc_middle::ty::TyCtxt;
-use rustc_session::Session;
-use rustc_session::config::{CrateType, OutputFilenames, OutputType};
+use rustc_session::config::{OutputFilenames, OutputType};
+use rustc_session::{IncrCompSession, Session};
 use rustc_span::Symbol;
+use rustc_structures::CrateType;
 
 use crate::builder::Builder;
 use crate::context::{CodegenCx, allocator_shim};
 use crate::llvm::{self, Machine};
 use crate::unit::{self, Extras};
-use crate::{errors, link};
+use crate::{errors, link, session};
 
 /// Makes bitcode smaller and quicker to link. None of these passes trusts `noalias`, which the
 /// link may still withdraw, and none inlines, so errors can name every call. Branches must not
@@ -55,12 +55,11 @@ struct Lowered {
 pub(crate) struct CompiledCrate {
     units: Vec<Unit>,
     allocator_shim: Option<String>,
-    crate_info: CrateInfo,
 }
 
-pub(crate) fn codegen_crate(tcx: TyCtxt<'_>, crate_info: &CrateInfo) -> CompiledCrate {
+pub(crate) fn codegen_crate(tcx: TyCtxt<'_>) -> CompiledCrate {
     let mut units = Vec::new();
-    let pool = Pool::new();
+    let (pool, sess) = (Pool::new(tcx.sess), session::with_line_tables(tcx.sess));
     for cgu in tcx.collect_and_partition_mono_items(()).codegen_units {
         tcx.ensure_ok().codegen_unit(cgu.name());
         if determine_cgu_reuse(tcx, cgu) == CguReuse::No {
@@ -68,8 +67,7 @@ pub(crate) fn codegen_crate(tcx: TyCtxt<'_>, crate_info: &CrateInfo) -> Compiled
             let (lowered, _) = tcx.dep_graph.with_task(
                 node,
                 tcx,
-                cgu.name(),
-                lower,
+                || lower(tcx, &sess, cgu.name()),
                 Some(|hcx, _| dep_graph::hash_result(hcx, &())),
             );
             tcx.dcx().abort_if_errors();
@@ -82,16 +80,16 @@ pub(crate) fn codegen_crate(tcx: TyCtxt<'_>, crate_info: &CrateInfo) -> Compiled
         units.push(tidied.unwrap_or_else(|fault| errors::invalid_ir(tcx.dcx(), &fault)));
     }
     units.sort_by(|a, b| a.name.cmp(&b.name));
-    CompiledCrate { units, allocator_shim: allocator_shim(tcx), crate_info: crate_info.clone() }
+    CompiledCrate { units, allocator_shim: allocator_shim(tcx) }
 }
 
-fn lower(tcx: TyCtxt<'_>, name: Symbol) -> Lowered {
+fn lower(tcx: TyCtxt<'_>, sess: &Session, name: Symbol) -> Lowered {
     let _timer = tcx.prof.generic_activity_with_arg("codegen_module", name.as_str());
     tracing::info!("lowering {name}");
     let context = llvm::new_context();
     let module = context.create_module(name.as_str());
     Machine::portable().adopt(&module);
-    let mut cx = CodegenCx::new(tcx, &context, &module);
+    let mut cx = CodegenCx::new(tcx, sess, &context, &module);
     let items = tcx.codegen_unit(name).items_in_deterministic_order(tcx);
     let naked = |item| match item {
         MonoItem::Fn(instance)
@@ -136,7 +134,10 @@ fn tidy(lowered: Lowered) -> Result<Unit, String> {
 
 fn cached_unit<'tcx>(tcx: TyCtxt<'tcx>, cgu: &CodegenUnit<'tcx>) -> Unit {
     let product = cgu.previous_work_product(tcx);
-    let path = in_incr_comp_dir_sess(tcx.sess, &product.saved_files[CACHED_FILE]);
+    let path = tcx
+        .incr_comp_session
+        .and_then(|cache| in_old_incr_comp_dir_sess(cache, &product.saved_files[CACHED_FILE]));
+    let path = path.expect("a unit is reused only from an earlier session");
     let bytes = fs::read(&path).unwrap_or_else(|error| errors::cannot_read(tcx.dcx(), &path, &error));
     Unit { name: cgu.name().to_string(), bytes }
 }
@@ -151,11 +152,12 @@ struct Work {
 /// Tidies units on a thread for each token that the jobserver grants.
 struct Pool {
     work: Arc<Mutex<Work>>,
-    tokens: Option<jobserver::HelperThread>,
+    /// Asks for one more token. The requests end when this is dropped.
+    request_token: Option<Box<dyn Fn()>>,
 }
 
 impl Pool {
-    fn new() -> Self {
+    fn new(sess: &Session) -> Self {
         let work = Arc::<Mutex<Work>>::default();
         let shared = Arc::clone(&work);
         let on_token = move |token| {
@@ -166,13 +168,16 @@ impl Pool {
             });
             shared.lock().unwrap().workers.extend(worker);
         };
-        Self { work, tokens: jobserver::client().into_helper_thread(on_token).ok() }
+        // With one job there is no jobserver.
+        let tokens =
+            sess.opts.jobs.backend.and_then(|_| jobserver::client().into_helper_thread(on_token).ok());
+        Self { work, request_token: tokens.map(|tokens| Box::new(move || tokens.request_token()) as _) }
     }
 
     fn submit(&self, lowered: Lowered) {
         self.work.lock().unwrap().waiting.push(lowered);
-        if let Some(tokens) = &self.tokens {
-            tokens.request_token();
+        if let Some(request_token) = &self.request_token {
+            request_token();
         }
     }
 
@@ -187,7 +192,7 @@ impl Pool {
     /// This thread takes what is left, so the build goes on even if no token ever comes.
     fn finish(self) -> Vec<Result<Unit, String>> {
         Self::drain(&self.work);
-        drop(self.tokens);
+        drop(self.request_token);
         let workers = std::mem::take(&mut self.work.lock().unwrap().workers);
         for worker in workers {
             worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -201,24 +206,27 @@ impl CompiledCrate {
     pub(crate) fn finish(
         self,
         sess: &Session,
+        incremental: Option<&IncrCompSession>,
         outputs: &OutputFilenames,
-    ) -> (CompiledModules, FxIndexMap<WorkProductId, WorkProduct>) {
-        link::write_outputs(sess, outputs, &self.crate_info, &self.units, self.allocator_shim.as_deref());
+        crate_info: &CrateInfo,
+    ) -> (CompiledModules, WorkProductMap) {
+        link::write_outputs(sess, outputs, crate_info, &self.units, self.allocator_shim.as_deref());
 
-        let makes_rlib =
-            outputs.outputs.should_link() && self.crate_info.crate_types.contains(&CrateType::Rlib);
-        let (mut modules, mut products) = (Vec::new(), FxIndexMap::default());
-        for unit in self.units.into_iter().filter(|_| makes_rlib || sess.opts.incremental.is_some()) {
-            let path: PathBuf =
-                outputs.temp_path_for_cgu(OutputType::Object, &unit.name, sess.invocation_temp.as_deref());
+        let makes_rlib = outputs.outputs.should_link() && crate_info.crate_types.contains(&CrateType::Rlib);
+        let (mut modules, mut products) = (Vec::new(), WorkProductMap::default());
+        for unit in self.units.into_iter().filter(|_| makes_rlib || incremental.is_some()) {
+            let path: PathBuf = outputs.temp_path_for_cgu(OutputType::Object, &unit.name);
             fs::write(&path, &unit.bytes)
                 .unwrap_or_else(|error| errors::cannot_write(sess.dcx(), &path, &error));
-            products.extend(copy_cgu_workproduct_to_incr_comp_cache_dir(
-                sess,
-                &unit.name,
-                &[(CACHED_FILE, &path)],
-                &[],
-            ));
+            if let Some(cache) = incremental {
+                let (id, product) = copy_cgu_workproduct_to_incr_comp_cache_dir(
+                    sess,
+                    cache,
+                    &unit.name,
+                    &[(CACHED_FILE, &path)],
+                );
+                products.insert(id, product);
+            }
             if !makes_rlib {
                 _ = fs::remove_file(&path);
                 continue;
@@ -227,11 +235,11 @@ impl CompiledCrate {
                 name: unit.name,
                 kind: ModuleKind::Regular,
                 object: Some(path),
+                global_asm_object: None,
                 dwarf_object: None,
                 bytecode: None,
                 assembly: None,
                 llvm_ir: None,
-                links_from_incr_cache: Vec::new(),
             });
         }
         (CompiledModules { modules, allocator_module: None }, products)

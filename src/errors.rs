@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use rustc_errors::{Diag, DiagCtxtHandle, EmissionGuarantee};
+use rustc_errors::{Diag, DiagCtxtHandle};
 use rustc_middle::ty::layout::LayoutError;
 use rustc_middle::ty::{GenericArgsRef, Ty};
 use rustc_span::Span;
@@ -17,7 +17,7 @@ pub(crate) fn wrong_target(dcx: DiagCtxtHandle<'_>, target: &str) -> ! {
         .with_note(
             "under cargo, `--target` also keeps this backend away from build scripts and procedural macros",
         )
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn unknown_arch(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
@@ -26,7 +26,7 @@ pub(crate) fn unknown_arch(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
             "pass one of these to `-Ctarget-cpu`: {}",
             Arch::names().collect::<Vec<_>>().join(", ")
         ))
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn unknown_option(dcx: DiagCtxtHandle<'_>, option: &str) -> ! {
@@ -34,15 +34,17 @@ pub(crate) fn unknown_option(dcx: DiagCtxtHandle<'_>, option: &str) -> ! {
         .with_help(
             "`-Cllvm-args` takes `--fmad`, `--panics=full|brief|trap`, `--relocatable` and `--cuda-path=DIR`; CONTRIBUTING.md has those for debugging",
         )
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn unknown_pass(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
-    dcx.struct_fatal(format!("there is no pass `{name}`")).with_help("`--list-passes` names them").emit()
+    dcx.struct_fatal(format!("there is no pass `{name}`"))
+        .with_help("`--list-passes` names them")
+        .emit_fatal()
 }
 
 pub(crate) fn unsupported_option(dcx: DiagCtxtHandle<'_>, option: &str, why: &str) -> ! {
-    dcx.struct_fatal(format!("`{option}` is not supported: {why}")).emit()
+    dcx.struct_fatal(format!("`{option}` is not supported: {why}")).emit_fatal()
 }
 
 pub(crate) fn no_layout(dcx: DiagCtxtHandle<'_>, span: Span, error: LayoutError<'_>) -> ! {
@@ -60,7 +62,7 @@ pub(crate) fn bad_simd_types(dcx: DiagCtxtHandle<'_>, span: Span, name: &str, ty
 pub(crate) fn unsized_param(dcx: DiagCtxtHandle<'_>, span: Span, ty: &str) -> ! {
     dcx.struct_span_fatal(span, format!("a kernel cannot take `{ty}` by value, since it has no fixed size"))
         .with_help("take a reference to it")
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn params_too_large(
@@ -77,7 +79,7 @@ pub(crate) fn params_too_large(
     )
     .with_note(format!("the limit is {limit} bytes for all parameters together"))
     .with_help("put the data in device memory, and pass a reference or a pointer to it")
-    .emit()
+    .emit_fatal()
 }
 
 pub(crate) fn symbol_defined_twice(dcx: DiagCtxtHandle<'_>, span: Span, name: &str) -> ! {
@@ -91,14 +93,14 @@ pub(crate) fn symbol_is_a_static(dcx: DiagCtxtHandle<'_>, span: Span, name: &str
 pub(crate) fn symbol_in_two_crates(dcx: DiagCtxtHandle<'_>, name: &str, first: &str, second: &str) -> ! {
     dcx.struct_fatal(format!("symbol `{name}` is defined by both `{first}` and `{second}`"))
         .with_help("rename one of them, or drop its `no_mangle` attribute")
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn kernel_is_called(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
     dcx.struct_fatal(format!("the kernel `{name}` has the name of a function that the program calls"))
         .with_note("`%` on floats calls `fmod` and `fmodf`, and the allocator calls `malloc` and `free`")
         .with_help("rename the kernel")
-        .emit()
+        .emit_fatal()
 }
 
 /// Something that a GPU cannot do. It is an error only where a kernel reaches it.
@@ -201,7 +203,7 @@ pub(crate) struct Step {
 }
 
 /// Points at the innermost step in the user's own code, with a note for every other step.
-fn add_route<'a, G: EmissionGuarantee>(mut diag: Diag<'a, G>, route: &[Step]) -> Diag<'a, G> {
+fn add_route<'a>(mut diag: Diag<'a>, route: &[Step]) -> Diag<'a> {
     let primary =
         route.iter().position(|step| step.is_local).or(route.iter().position(|step| step.span.is_some()));
     for (index, step) in route.iter().enumerate() {
@@ -226,7 +228,7 @@ pub(crate) fn kernel_reaches(dcx: DiagCtxtHandle<'_>, obstacle: &Obstacle, route
 pub(crate) fn too_much_constant_memory(dcx: DiagCtxtHandle<'_>, bytes: u64, limit: u64) -> ! {
     dcx.struct_fatal(format!("the module needs {bytes} bytes of constant memory, and may have {limit}"))
         .with_help("make a large table an ordinary `static`, or pass it to the kernel as a slice")
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn export_left_out(dcx: DiagCtxtHandle<'_>, symbol: &str, obstacle: &Obstacle) {
@@ -238,7 +240,7 @@ pub(crate) fn export_left_out(dcx: DiagCtxtHandle<'_>, symbol: &str, obstacle: &
 pub(crate) fn foreign_rlib(dcx: DiagCtxtHandle<'_>, path: &Path) -> ! {
     dcx.struct_fatal(format!("`{}` was not built by this version of rustc_codegen_ptx", path.display()))
         .with_help("rebuild it with this backend; for the standard library, run `./y.sh build` or pass `-Zbuild-std`")
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn cannot_link(dcx: DiagCtxtHandle<'_>, path: &Path, why: &str) -> ! {
@@ -247,7 +249,7 @@ pub(crate) fn cannot_link(dcx: DiagCtxtHandle<'_>, path: &Path, why: &str) -> ! 
             "make it with `nvcc -rdc=true -ptx` or `nvcc -dc`, and an `-arch` no newer than `-Ctarget-cpu`",
         )
         .with_note("machine code without PTX needs `-Cllvm-args=--relocatable`, and then `nvlink`")
-        .emit()
+        .emit_fatal()
 }
 
 /// Why modules of PTX do not fit together. Each is named by its index.
@@ -276,7 +278,7 @@ pub(crate) fn link_failed(dcx: DiagCtxtHandle<'_>, fault: &LinkFault, modules: &
             diag
         }
     }
-    .emit()
+    .emit_fatal()
 }
 
 pub(crate) fn missing_rlib(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
@@ -289,7 +291,7 @@ pub(crate) fn missing_tool(dcx: DiagCtxtHandle<'_>, tool: &str, searched: &[Path
         .with_note(format!("searched {}", places.join(", ")))
         .with_help("install the CUDA toolkit or run `./y.sh prepare`; name a toolkit with `CUDA_PATH` or `-Cllvm-args=--cuda-path=DIR`")
         .with_help("an output that ends in `.ptx` needs no toolkit")
-        .emit()
+        .emit_fatal()
 }
 
 /// `at` is the statement that the tool complains of, and its place in the source.
@@ -311,7 +313,7 @@ pub(crate) fn tool_failed(
     if output.contains("Unsupported .version") || output.contains("is not defined for option 'gpu-name'") {
         diag.help(format!("`{}` is too old for this architecture; install CUDA 13", tool.display()));
     }
-    diag.emit()
+    diag.emit_fatal()
 }
 
 pub(crate) fn tool_warned(dcx: DiagCtxtHandle<'_>, line: &str) {
@@ -321,13 +323,13 @@ pub(crate) fn tool_warned(dcx: DiagCtxtHandle<'_>, line: &str) {
 pub(crate) fn cubin_disagrees(dcx: DiagCtxtHandle<'_>, why: &str) -> ! {
     dcx.struct_fatal(format!("the cubin is not the one that was meant: {why}"))
         .with_note("launching it could give wrong results, so nothing was written; please report this")
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn output_collides(dcx: DiagCtxtHandle<'_>, path: &Path) -> ! {
     dcx.struct_fatal(format!("`{}` would be both the cubin and its manifest", path.display()))
         .with_help("end the name in `.ptx`, `.cubin` or `.fatbin`")
-        .emit()
+        .emit_fatal()
 }
 
 pub(crate) fn cannot_read(dcx: DiagCtxtHandle<'_>, path: &Path, error: &dyn Display) -> ! {
@@ -345,13 +347,13 @@ pub(crate) fn cannot_run(dcx: DiagCtxtHandle<'_>, tool: &Path, error: &io::Error
 const LLVM_HELP: &str = "check that each `llvm.` function the crate declares has the right signature and exists on this `-Ctarget-cpu`; otherwise please report this";
 
 pub(crate) fn invalid_ir(dcx: DiagCtxtHandle<'_>, fault: &str) -> ! {
-    dcx.struct_fatal(format!("LLVM rejects the code: {}", fault.trim())).with_help(LLVM_HELP).emit()
+    dcx.struct_fatal(format!("LLVM rejects the code: {}", fault.trim())).with_help(LLVM_HELP).emit_fatal()
 }
 
 pub(crate) fn pass_broke_ir(dcx: DiagCtxtHandle<'_>, pass: &str, fault: &str) -> ! {
     dcx.struct_fatal(format!("the IR is invalid after `{pass}`: {}", fault.trim()))
         .with_help(LLVM_HELP)
-        .emit()
+        .emit_fatal()
 }
 
 /// Called from within LLVM, where there is no session and no way back.

@@ -13,12 +13,13 @@ extern crate rustc_driver as _;
 extern crate rustc_errors;
 extern crate rustc_hir;
 extern crate rustc_incremental;
-extern crate rustc_index;
 extern crate rustc_interface;
+extern crate rustc_lint_defs;
 extern crate rustc_metadata;
 extern crate rustc_middle;
 extern crate rustc_session;
 extern crate rustc_span;
+extern crate rustc_structures;
 extern crate rustc_symbol_mangling;
 extern crate rustc_target;
 extern crate tracing;
@@ -43,13 +44,14 @@ use rustc_codegen_ssa::back::archive::ArArchiveBuilderBuilder;
 use rustc_codegen_ssa::back::link::link_binary;
 use rustc_codegen_ssa::traits::CodegenBackend;
 use rustc_codegen_ssa::{CompiledModules, CrateInfo, TargetConfig};
-use rustc_data_structures::fx::FxIndexMap;
 use rustc_metadata::EncodedMetadata;
-use rustc_middle::dep_graph::{WorkProduct, WorkProductId};
+use rustc_middle::dep_graph::WorkProductMap;
 use rustc_middle::ty::TyCtxt;
 use rustc_middle::util::Providers;
-use rustc_session::Session;
-use rustc_session::config::{CrateType, OutputFilenames, PrintKind, PrintRequest};
+use rustc_session::config::{OutputFilenames, PrintKind, PrintRequest};
+use rustc_session::{CodegenBackendInit, EarlySession, IncrCompSession, Session};
+use rustc_span::Symbol;
+use rustc_structures::CrateType;
 
 use crate::config::Config;
 
@@ -60,11 +62,13 @@ impl CodegenBackend for PtxBackend {
         "ptx"
     }
 
-    fn init(&self, sess: &Session) {
-        session::prepare(sess);
+    fn init(&mut self, sess: &EarlySession) -> CodegenBackendInit {
+        session::check(sess);
         let config = Config::of(sess);
         llvm::initialize(&config.passes.llvm_flags);
         passes::standalone::run_if_asked(sess, &config);
+        let replaced_intrinsics = intrinsics::REPLACED.map(Symbol::intern).into();
+        CodegenBackendInit { replaced_intrinsics, ..CodegenBackendInit::default() }
     }
 
     fn print(&self, request: &PrintRequest, out: &mut String, _: &Session) {
@@ -78,7 +82,7 @@ impl CodegenBackend for PtxBackend {
         println!("rustc_codegen_ptx version: {}", env!("CARGO_PKG_VERSION"));
     }
 
-    fn target_config(&self, sess: &Session) -> TargetConfig {
+    fn target_config(&self, sess: &EarlySession) -> TargetConfig {
         Config::of(sess).target_config(sess)
     }
 
@@ -88,23 +92,27 @@ impl CodegenBackend for PtxBackend {
 
     fn provide(&self, providers: &mut Providers) {
         abi::provide(providers);
+        session::provide(providers);
     }
 
     fn target_cpu(&self, sess: &Session) -> String {
         Config::of(sess).arch.name.to_owned()
     }
 
-    fn codegen_crate(&self, tcx: TyCtxt<'_>, crate_info: &CrateInfo) -> Box<dyn Any> {
-        Box::new(driver::codegen_crate(tcx, crate_info))
+    fn codegen_crate(&self, tcx: TyCtxt<'_>) -> Box<dyn Any> {
+        Box::new(driver::codegen_crate(tcx))
     }
 
     fn join_codegen(
         &self,
         ongoing: Box<dyn Any>,
         sess: &Session,
+        incremental: Option<&IncrCompSession>,
         outputs: &OutputFilenames,
-    ) -> (CompiledModules, FxIndexMap<WorkProductId, WorkProduct>) {
-        ongoing.downcast::<driver::CompiledCrate>().expect("made by `codegen_crate`").finish(sess, outputs)
+        crate_info: &CrateInfo,
+    ) -> (CompiledModules, WorkProductMap) {
+        let compiled = ongoing.downcast::<driver::CompiledCrate>().expect("made by `codegen_crate`");
+        compiled.finish(sess, incremental, outputs, crate_info)
     }
 
     /// Only archives are left to write: rustc skips this step for `--emit=asm`, which needs the

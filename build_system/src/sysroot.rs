@@ -59,7 +59,7 @@ pub(crate) fn build(context: &Context) -> Result {
     }
     process::run(&mut cargo)?;
 
-    install(&output.join("release/deps"), &context.dist("lib/rustlib").join(TARGET).join("lib"))
+    install(&output.join("release/build"), &context.dist("lib/rustlib").join(TARGET).join("lib"))
 }
 
 /// Files in `dist/` are written only when they change, so their times stand for their contents.
@@ -73,7 +73,12 @@ fn describe_inputs(context: &Context) -> Result<String> {
 
 fn install(from: &Path, to: &Path) -> Result {
     let mut installed: Vec<PathBuf> = Vec::new();
-    for library in files::list(from)? {
+    // cargo keeps each crate in `NAME/HASH/out`.
+    let below =
+        |folders: Vec<PathBuf>| folders.iter().map(|folder| files::list(folder)).collect::<Result<Vec<_>>>();
+    let builds = below(files::list(from)?)?.concat();
+    let outputs = builds.iter().map(|build| build.join("out")).filter(|out| out.is_dir()).collect();
+    for library in below(outputs)?.concat() {
         let name = library.file_name().unwrap_or_default();
         if name.as_bytes().ends_with(b".rlib") && !name.as_bytes().starts_with(b"libempty-") {
             files::install(&library, &to.join(name))?;

@@ -3,7 +3,7 @@
 use rustc_abi::{Align, BackendRepr, Reg, RegKind, Size};
 use rustc_middle::ty::layout::{LayoutCx, TyAndLayout};
 use rustc_middle::ty::{self, Ty};
-use rustc_target::callconv::{ArgAbi, ArgAttribute, ArgAttributes, FnAbi, PassMode, Uniform};
+use rustc_target::callconv::{ArgAbi, ArgAttribute, ArgAttributes, FnAbi, IndirectMode, PassMode, Uniform};
 
 /// The widest integer that an aggregate result is split into.
 pub(super) const WIDEST_RESULT_UNIT: u64 = 8;
@@ -53,7 +53,8 @@ fn class_of<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Class {
 /// LLVM's `byval`: the bytes themselves, padding included, which a union may be using.
 fn pass_bytes<'tcx>(arg: &mut ArgAbi<'tcx, Ty<'tcx>>, align: Align) {
     let attrs = ArgAttributes { pointee_align: Some(align), ..ArgAttributes::new() };
-    arg.mode = PassMode::Indirect { attrs, meta_attrs: None, on_stack: true };
+    arg.mode =
+        PassMode::Indirect { attrs, meta_attrs: None, address_space: None, mode: IndirectMode::OnStack };
 }
 
 pub(super) fn kernel<'tcx>(cx: &LayoutCx<'tcx>, abi: &mut FnAbi<'tcx, Ty<'tcx>>) {

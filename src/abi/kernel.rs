@@ -111,7 +111,7 @@ fn frozen_offsets<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Optio
         let is_frozen = matches!(pointee.safe, Some(PointerKind::SharedRef { frozen: true }));
         is_frozen.then_some((offset, pointee.align.bytes()))
     };
-    matches!(layout.backend_repr, BackendRepr::Scalar(_) | BackendRepr::ScalarPair(..))
+    matches!(layout.backend_repr, BackendRepr::Scalar(_) | BackendRepr::ScalarPair { .. })
         .then(|| (0..layout.size.bytes()).step_by(8).filter_map(frozen).collect())
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use ptx_abi::{Field, Type, TypeKind, Variant};
 use rustc_abi::{BackendRepr, Variants};
 use rustc_data_structures::fx::FxHashSet;
+use rustc_hir::attrs::lang_items::LangItem;
 use rustc_hir::def_id::DefId;
 use rustc_middle::ty::layout::{LayoutCx, PrimitiveExt, TyAndLayout};
 use rustc_middle::ty::print::with_no_trimmed_paths;
@@ -92,7 +93,7 @@ impl<'tcx> Walk<'tcx> {
             ty::Array(element, _) => {
                 TypeKind::Array { of: self.part(element), length: layout.fields.count() as u64 }
             }
-            ty::Adt(adt, args) if self.tcx.is_diagnostic_item(sym::NonNull, adt.did()) => {
+            ty::Adt(adt, args) if self.tcx.is_lang_item(adt.did(), LangItem::NonNull) => {
                 self.pointer(args.type_at(0), true)
             }
             ty::Adt(adt, _) => self.algebraic(layout, adt),
@@ -152,7 +153,8 @@ impl<'tcx> Walk<'tcx> {
                 layout.is_ok_and(|layout| matches!(layout.backend_repr, BackendRepr::Scalar(_)))
             }
             ty::Adt(adt, _) => match self.tcx.get_diagnostic_name(adt.did()) {
-                Some(sym::NonNull | sym::NonZero) => true,
+                Some(sym::NonZero) => true,
+                _ if self.tcx.is_lang_item(adt.did(), LangItem::NonNull) => true,
                 _ if !adt.repr().transparent() || !adt.is_struct() || adt.is_unsafe_cell() => false,
                 _ => (layout.ok().and_then(|layout| layout.non_1zst_field(&self.cx)))
                     .is_some_and(|(_, field)| self.is_never_zero(field.ty)),

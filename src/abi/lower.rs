@@ -6,10 +6,12 @@ use rustc_abi::{CanonAbi, Size};
 use rustc_codegen_ssa::mir::operand::{OperandRef, OperandValue};
 use rustc_codegen_ssa::mir::place::{PlaceRef, PlaceValue};
 use rustc_codegen_ssa::traits::*;
-use rustc_middle::bug;
 use rustc_middle::ty::Ty;
 use rustc_session::config::OptLevel;
-use rustc_target::callconv::{ArgAbi, ArgAttribute, ArgAttributes, ArgExtension, FnAbi, PassMode};
+use rustc_span::bug;
+use rustc_target::callconv::{
+    ArgAbi, ArgAttribute, ArgAttributes, ArgExtension, FnAbi, IndirectMode, PassMode,
+};
 
 use super::C_ABI_ATTRIBUTE;
 use super::classify::{WIDEST_RESULT_UNIT, call_align};
@@ -84,7 +86,7 @@ impl<'ll, 'tcx> CodegenCx<'_, 'll, 'tcx> {
             PassMode::Pair(..) => {
                 Some(self.slot(self.immediate_backend_type(abi.ret.layout), &ArgAttributes::new()))
             }
-            PassMode::Cast { cast, pad_i32: _ } => {
+            PassMode::Cast { cast, pad_i32_count: _ } => {
                 let mut slot = self.slot(self.cast_backend_type(cast), &cast.attrs);
                 let align = call_align(abi.ret.layout).bytes();
                 if align > WIDEST_RESULT_UNIT {
@@ -114,18 +116,21 @@ impl<'ll, 'tcx> CodegenCx<'_, 'll, 'tcx> {
             PassMode::Ignore => return Vec::new(),
             PassMode::Direct(attrs) => vec![self.slot(self.immediate_backend_type(arg.layout), attrs)],
             PassMode::Pair(first, second) => vec![half(arg.layout, 0, first), half(arg.layout, 1, second)],
-            PassMode::Cast { cast, pad_i32 } => {
-                assert!(!pad_i32, "only MIPS pads its arguments");
+            PassMode::Cast { cast, pad_i32_count } => {
+                assert_eq!(*pad_i32_count, 0, "only other architectures pad their arguments");
                 vec![self.slot(self.cast_backend_type(cast), &cast.attrs)]
             }
             PassMode::Indirect { attrs, meta_attrs: Some(meta_attrs), .. } => {
                 let wide = self.layout_of_pointer_to(arg.layout.ty);
                 vec![half(wide, 0, attrs), half(wide, 1, meta_attrs)]
             }
-            PassMode::Indirect { attrs, meta_attrs: None, on_stack: false } => {
+            PassMode::Indirect { attrs, meta_attrs: None, mode: IndirectMode::Pointer, .. } => {
                 vec![self.slot(self.type_ptr(), attrs)]
             }
-            PassMode::Indirect { attrs, meta_attrs: None, on_stack: true } => {
+            PassMode::Indirect { mode: IndirectMode::AmdgpuKernelArg, .. } => {
+                bug!("only AMD's kernels take these")
+            }
+            PassMode::Indirect { attrs, meta_attrs: None, mode: IndirectMode::OnStack, .. } => {
                 let bytes = self.type_array(self.type_i8(), arg.layout.size.bytes()).as_any_type_enum();
                 let byval = context.create_type_attribute(kind_id("byval"), bytes);
                 let align =
@@ -162,12 +167,14 @@ impl<'ll, 'tcx> CodegenCx<'_, 'll, 'tcx> {
                 (ArgAttribute::NonNull, "nonnull"),
                 (ArgAttribute::ReadOnly, "readonly"),
                 (ArgAttribute::NoUndef, "noundef"),
+                (ArgAttribute::NoFree, "nofree"),
             ];
             facts.extend(
                 flags.iter().filter(|(flag, _)| attrs.contains(*flag)).map(|(_, name)| attribute(name, 0)),
             );
             facts.extend(attrs.pointee_align.map(|align| attribute("align", align.bytes())));
-            if attrs.pointee_size > Size::ZERO {
+            // To LLVM `dereferenceable` holds for the whole call, and to rustc only at its start.
+            if attrs.pointee_size > Size::ZERO && attrs.contains(ArgAttribute::NoFree) {
                 let nonnull = attrs.contains(ArgAttribute::NonNull);
                 let name = if nonnull { "dereferenceable" } else { "dereferenceable_or_null" };
                 facts.push(attribute(name, attrs.pointee_size.bytes()));

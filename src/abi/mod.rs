@@ -13,7 +13,7 @@ pub(crate) mod typed;
 use rustc_abi::{CanonAbi, ExternAbi};
 use rustc_interface::DEFAULT_QUERY_PROVIDERS;
 use rustc_middle::ty::layout::{FnAbiError, LayoutCx};
-use rustc_middle::ty::{self, Instance, InstanceKind, PseudoCanonicalInput, Ty, TyCtxt};
+use rustc_middle::ty::{self, Instance, InstanceKind, PseudoCanonicalInput, ShimKind, Ty, TyCtxt};
 use rustc_middle::util::Providers;
 use rustc_target::callconv::FnAbi;
 use rustc_target::spec::AbiMap;
@@ -29,9 +29,9 @@ pub(crate) fn provide(providers: &mut Providers) {
     providers.queries.fn_abi_of_instance_no_deduced_attrs = of_instance;
 }
 
-/// `unadjusted` exists for LLVM's intrinsics, and bypasses rustc's classifier too.
+/// The ABI of LLVM's intrinsics bypasses rustc's classifier too.
 fn is_ours(abi: ExternAbi) -> bool {
-    !abi.is_rustic_abi() && abi != ExternAbi::Unadjusted
+    !abi.is_rustic_abi() && abi != ExternAbi::LlvmIntrinsic
 }
 
 fn of_fn_pointer<'tcx>(tcx: TyCtxt<'tcx>, query: Query<'tcx, ty::PolyFnSig<'tcx>>) -> Answer<'tcx> {
@@ -45,7 +45,9 @@ fn of_fn_pointer<'tcx>(tcx: TyCtxt<'tcx>, query: Query<'tcx, ty::PolyFnSig<'tcx>
 fn of_instance<'tcx>(tcx: TyCtxt<'tcx>, query: Query<'tcx, Instance<'tcx>>) -> Answer<'tcx> {
     let (instance, extra_args) = query.value;
     let signature = match *instance.ty(tcx, query.typing_env).kind() {
-        ty::FnDef(def_id, args) => Some(tcx.fn_sig(def_id).instantiate(tcx, args)),
+        ty::FnDef(def_id, args) => {
+            args.no_bound_vars().map(|args| tcx.fn_sig(def_id).instantiate(tcx, args).skip_norm_wip())
+        }
         _ => None,
     };
     let Some(signature) = signature.filter(|signature| is_ours(signature.abi())) else {
@@ -55,7 +57,7 @@ fn of_instance<'tcx>(tcx: TyCtxt<'tcx>, query: Query<'tcx, Instance<'tcx>>) -> A
     // Through a vtable the receiver is a thin pointer, whatever the method's signature says.
     let receiver = match instance.def {
         InstanceKind::Virtual(..) => Some(tcx.types.unit),
-        InstanceKind::VTableShim(..) => Some(signature.inputs()[0]),
+        InstanceKind::Shim(ShimKind::VTable(..)) => Some(signature.inputs()[0]),
         _ => None,
     };
     if let Some(pointee) = receiver {
@@ -73,14 +75,14 @@ fn adjust<'tcx>(
     extra_args: &[Ty<'tcx>],
 ) -> Answer<'tcx> {
     let inputs: Vec<Ty<'tcx>> = [signature.inputs(), extra_args].concat();
-    let as_rust = tcx.mk_fn_sig(inputs, signature.output(), false, signature.safety, ExternAbi::Rust);
+    let as_rust = tcx.mk_fn_sig_rust_abi(inputs, signature.output(), signature.safety());
     let query = typing_env.as_query_input((ty::Binder::dummy(as_rust), ty::List::empty()));
     let mut abi = (DEFAULT_QUERY_PROVIDERS.queries.fn_abi_of_fn_ptr)(tcx, query)?.clone();
-    abi.c_variadic = signature.c_variadic;
+    abi.c_variadic = signature.c_variadic();
     abi.fixed_count = signature.inputs().len() as u32;
     abi.can_unwind = false;
     abi.conv =
-        AbiMap::from_target(&tcx.sess.target).canonize_abi(signature.abi, signature.c_variadic).unwrap();
+        AbiMap::from_target(&tcx.sess.target).canonize_abi(signature.abi(), signature.c_variadic()).unwrap();
     let cx = LayoutCx::new(tcx, typing_env);
     match abi.conv {
         CanonAbi::GpuKernel => classify::kernel(&cx, &mut abi),

@@ -4,6 +4,7 @@
 //! rustc has by then evaluated any constant expression that the user wrote there.
 
 use ptx_abi::Typed;
+use rustc_middle::ty::consts::ConstExt;
 use rustc_middle::ty::{self, Ty, TyCtxt};
 use rustc_span::Symbol;
 use rustc_target::callconv::FnAbi;

@@ -5,12 +5,15 @@ use std::fmt::Write;
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use rustc_ast::{InlineAsmOptions, InlineAsmTemplatePiece};
+use rustc_codegen_ssa::common::asm_const_to_str;
 use rustc_codegen_ssa::mir::operand::OperandValue;
 use rustc_codegen_ssa::mir::place::PlaceRef;
 use rustc_codegen_ssa::traits::*;
-use rustc_middle::bug;
+use rustc_middle::mir::interpret::Scalar;
 use rustc_middle::ty::Instance;
-use rustc_span::Span;
+use rustc_middle::ty::layout::LayoutOf;
+use rustc_span::bug;
+use rustc_span::{DUMMY_SP, Span};
 use rustc_target::asm::{InlineAsmRegClass, InlineAsmRegOrRegClass, NvptxInlineAsmRegClass};
 
 use super::Builder;
@@ -110,12 +113,17 @@ impl<'ll, 'tcx> AsmBuilderMethods<'tcx> for Builder<'_, '_, 'll, 'tcx> {
                     continue;
                 }
                 // As operands, symbols stay alive and follow any renaming.
-                InlineAsmOperandRef::SymFn { instance } => ("i".to_owned(), self.get_fn_addr(instance)),
-                InlineAsmOperandRef::SymStatic { def_id } => {
+                InlineAsmOperandRef::Const { value: Scalar::Ptr(pointer, _), .. } => {
+                    let (symbol, offset) = self.asm_symbol(pointer);
+                    let input = llvm.input("i".to_owned(), Node::from(symbol).value());
+                    spelling[index] = format!("${{{input}}}{offset}");
+                    continue;
+                }
+                InlineAsmOperandRef::SymThreadLocalStatic { def_id } => {
                     ("i".to_owned(), Node::from(self.static_symbol(def_id)).value())
                 }
-                InlineAsmOperandRef::Const { ref string } => {
-                    spelling[index].clone_from(string);
+                InlineAsmOperandRef::Const { value: Scalar::Int(int), ty } => {
+                    spelling[index] = asm_const_to_str(self.tcx, DUMMY_SP, int, self.layout_of(ty));
                     continue;
                 }
                 InlineAsmOperandRef::Out { .. } | InlineAsmOperandRef::Label { .. } => continue,

@@ -13,8 +13,9 @@ use rustc_session::config::OptLevel;
 use super::Builder;
 use crate::llvm::{Node, Type, Value, enum_attribute};
 
-fn known_align(align: Align, flags: MemFlags) -> u64 {
-    if flags.contains(MemFlags::UNALIGNED) { 1 } else { align.bytes() }
+pub(super) fn set_volatile(load: Value<'_>, volatile: bool) -> Value<'_> {
+    load.as_instruction_value().expect("a load").set_volatile(volatile).expect("a load");
+    load
 }
 
 impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
@@ -22,13 +23,7 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
         self.sess().opts.optimize != OptLevel::No
     }
 
-    pub(crate) fn load_volatile(&mut self, ty: Type<'ll>, pointer: Value<'ll>, align: Align) -> Value<'ll> {
-        let value = self.load(ty, pointer, align);
-        value.as_instruction_value().expect("a load").set_volatile(true).expect("a load");
-        value
-    }
-
-    /// `NONTEMPORAL` is a hint, and is ignored.
+    /// `NONTEMPORAL` and `CAPTURES_READ_ONLY` are hints, and are ignored.
     pub(super) fn store_flagged(
         &mut self,
         value: Value<'ll>,
@@ -36,7 +31,7 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
         align: Align,
         flags: MemFlags,
     ) -> InstructionValue<'ll> {
-        let store = self.ll.store(value, pointer, known_align(align, flags));
+        let store = self.ll.store(value, pointer, align.bytes());
         store.set_volatile(flags.contains(MemFlags::VOLATILE)).expect("a store");
         store
     }
@@ -49,7 +44,7 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
         size: Value<'ll>,
         flags: MemFlags,
     ) {
-        let [to, from] = [to, from].map(|(pointer, align)| (pointer, known_align(align, flags)));
+        let [to, from] = [to, from].map(|(pointer, align)| (pointer, align.bytes()));
         self.ll.copy(intrinsic, to, from, size, flags.contains(MemFlags::VOLATILE));
     }
 
@@ -63,10 +58,7 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
     ) {
         let arguments = [pointer, byte, size, self.const_bool(flags.contains(MemFlags::VOLATILE))];
         let call = self.ll.intrinsic("llvm.memset", &[pointer.get_type(), size.get_type()], &arguments);
-        call.add_attribute(
-            AttributeLoc::Param(0),
-            enum_attribute(self.ll.context, "align", known_align(align, flags)),
-        );
+        call.add_attribute(AttributeLoc::Param(0), enum_attribute(self.ll.context, "align", align.bytes()));
     }
 
     /// LLVM takes lifetime markers on stack slots alone, and rustc also marks arguments.
@@ -115,8 +107,7 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
             BackendRepr::Scalar(scalar) => {
                 OperandValue::Immediate(self.load_scalar(place, scalar, Size::ZERO))
             }
-            BackendRepr::ScalarPair(a, b) => {
-                let offset = a.size(self).align_to(b.align(self).abi);
+            BackendRepr::ScalarPair { a, b, b_offset: offset } => {
                 OperandValue::Pair(self.load_scalar(place, a, Size::ZERO), self.load_scalar(place, b, offset))
             }
             BackendRepr::SimdVector { .. } | BackendRepr::SimdScalableVector { .. } => {

@@ -11,17 +11,18 @@ use rustc_codegen_ssa::common::{AtomicRmwBinOp, IntPredicate, RealPredicate, Syn
 use rustc_codegen_ssa::mir::operand::OperandRef;
 use rustc_codegen_ssa::mir::place::PlaceRef;
 use rustc_codegen_ssa::traits::*;
-use rustc_middle::bug;
 use rustc_middle::middle::codegen_fn_attrs::CodegenFnAttrs;
 use rustc_middle::ty::layout::TyAndLayout;
 use rustc_middle::ty::{AtomicOrdering, Instance, Ty};
 use rustc_span::Span;
+use rustc_span::bug;
 use rustc_target::callconv::FnAbi;
 
 use super::Builder;
 use super::arithmetic::Promise::*;
 use super::arithmetic::{ALGEBRAIC, float_predicate, int_predicate};
 use super::atomics::ordering;
+use super::memory::set_volatile;
 use crate::context::CodegenCx;
 use crate::llvm::{Emitter, GepFlags, Type, Value, enum_attribute};
 
@@ -242,8 +243,8 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
         self.ll.load(ty, pointer, align.bytes())
     }
 
-    fn volatile_load(&mut self, ty: Type<'ll>, pointer: Value<'ll>) -> Value<'ll> {
-        self.load_volatile(ty, pointer, Align::ONE)
+    fn volatile_load(&mut self, ty: Type<'ll>, pointer: Value<'ll>, align: Align) -> Value<'ll> {
+        set_volatile(self.load(ty, pointer, align), true)
     }
 
     fn load_operand(&mut self, place: PlaceRef<'tcx, Value<'ll>>) -> OperandRef<'tcx, Value<'ll>> {
@@ -337,6 +338,11 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
         self.fill(pointer, byte, size, align, flags);
     }
 
+    fn vscale(&mut self, ty: Type<'ll>) -> Value<'ll> {
+        self.unsupported("a scalable vector");
+        self.const_poison(ty)
+    }
+
     fn lifetime_start(&mut self, pointer: Value<'ll>, size: Size) {
         self.mark_lifetime("llvm.lifetime.start", pointer, size);
     }
@@ -350,15 +356,25 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
         ty: Type<'ll>,
         pointer: Value<'ll>,
         order: AtomicOrdering,
+        volatile: bool,
         size: Size,
     ) -> Value<'ll> {
-        let value = self.ll.load(ty, pointer, size.bytes());
+        let value = set_volatile(self.ll.load(ty, pointer, size.bytes()), volatile);
         self.ll.set_ordering(value.into(), ordering(order));
         value
     }
 
-    fn atomic_store(&mut self, value: Value<'ll>, pointer: Value<'ll>, order: AtomicOrdering, size: Size) {
-        self.ll.set_ordering(self.ll.store(value, pointer, size.bytes()).into(), ordering(order));
+    fn atomic_store(
+        &mut self,
+        value: Value<'ll>,
+        pointer: Value<'ll>,
+        order: AtomicOrdering,
+        volatile: bool,
+        size: Size,
+    ) {
+        let store = self.ll.store(value, pointer, size.bytes());
+        store.set_volatile(volatile).expect("a store");
+        self.ll.set_ordering(store.into(), ordering(order));
     }
 
     /// PTX has no weak form, and a strong one is always allowed in its place.
@@ -417,11 +433,15 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
         _: Option<&CodegenFnAttrs>,
         abi: Option<&FnAbi<'tcx, Ty<'tcx>>>,
         callee: Value<'ll>,
+        return_slot: ReturnSlot<Value<'ll>>,
         arguments: &[Value<'ll>],
         _: Option<&()>,
         _: Option<Instance<'tcx>>,
     ) -> Value<'ll> {
-        let call = self.ll.call(ty, callee, arguments);
+        let call = match return_slot {
+            ReturnSlot::Direct => self.ll.call(ty, callee, arguments),
+            ReturnSlot::Indirect(slot) => self.ll.call(ty, callee, &[&[slot], arguments].concat()),
+        };
         for name in ["convergent", "nounwind"] {
             call.add_attribute(AttributeLoc::Function, enum_attribute(self.ll.context, name, 0));
         }
@@ -438,6 +458,7 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
         _: Option<&CodegenFnAttrs>,
         _: &FnAbi<'tcx, Ty<'tcx>>,
         _: Value<'ll>,
+        _: ReturnSlot<Value<'ll>>,
         _: &[Value<'ll>],
         _: Option<&()>,
         _: Option<Instance<'tcx>>,
@@ -454,13 +475,14 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
         attrs: Option<&CodegenFnAttrs>,
         abi: Option<&FnAbi<'tcx, Ty<'tcx>>>,
         callee: Value<'ll>,
+        return_slot: ReturnSlot<Value<'ll>>,
         arguments: &[Value<'ll>],
         then: BasicBlock<'ll>,
         _catch: BasicBlock<'ll>,
         funclet: Option<&()>,
         instance: Option<Instance<'tcx>>,
     ) -> Value<'ll> {
-        let result = self.call(ty, attrs, abi, callee, arguments, funclet, instance);
+        let result = self.call(ty, attrs, abi, callee, return_slot, arguments, funclet, instance);
         self.br(then);
         result
     }
@@ -488,6 +510,10 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
     }
 
     fn catch_pad(&mut self, _: Value<'ll>, _: &[Value<'ll>]) {
+        bug!("{NO_FUNCLETS}")
+    }
+
+    fn get_funclet_cleanuppad(&self, (): &()) -> Value<'ll> {
         bug!("{NO_FUNCLETS}")
     }
 

@@ -3,14 +3,14 @@
 mod arithmetic;
 mod asm;
 mod atomics;
+mod debuginfo;
 mod memory;
 mod methods;
 
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 
 use inkwell::attributes::AttributeLoc;
-use inkwell::values::BasicValue;
-use rustc_abi::{HasDataLayout, Size, TargetDataLayout};
+use rustc_abi::{HasDataLayout, TargetDataLayout};
 use rustc_codegen_ssa::traits::*;
 use rustc_hir::def_id::DefId;
 use rustc_middle::mir::coverage::CoverageKind;
@@ -118,46 +118,4 @@ impl<'ll> StaticBuilderMethods for Builder<'_, '_, 'll, '_> {
 impl<'tcx> CoverageInfoBuilderMethods<'tcx> for Builder<'_, '_, '_, 'tcx> {
     /// `-Cinstrument-coverage` is refused, so there are no counters to bump.
     fn add_coverage(&mut self, _: Instance<'tcx>, _: &CoverageKind) {}
-}
-
-impl<'ll, 'tcx> DebugInfoBuilderMethods<'tcx> for Builder<'_, '_, 'll, 'tcx> {
-    fn set_dbg_loc(&mut self, location: Metadata<'ll>) {
-        self.ll.set_location(location);
-    }
-
-    /// Line 0 rather than no location, which LLVM forbids on a call that it might inline.
-    fn clear_dbg_loc(&mut self) {
-        let subprogram = Metadata::subprogram_of(self.ll.function()).expect("every function has lines");
-        self.ll.set_location(subprogram.location(self.ll.context, 0, 0, None));
-    }
-
-    fn dbg_var_addr(
-        &mut self,
-        (): (),
-        _: Metadata<'ll>,
-        _: Value<'ll>,
-        _: Size,
-        _: &[Size],
-        _: &Option<Range<Size>>,
-    ) {
-    }
-
-    fn dbg_var_value(
-        &mut self,
-        (): (),
-        _: Metadata<'ll>,
-        _: Value<'ll>,
-        _: Size,
-        _: &[Size],
-        _: &Option<Range<Size>>,
-    ) {
-    }
-
-    fn insert_reference_to_gdb_debug_scripts_section_global(&mut self) {}
-
-    fn set_var_name(&mut self, value: Value<'ll>, name: &str) {
-        if !value.is_const() && value.get_name().is_empty() {
-            value.set_name(name);
-        }
-    }
 }

@@ -4,6 +4,7 @@ use inkwell::values::InstructionOpcode;
 use rustc_abi::{Align, Size};
 use rustc_codegen_ssa::traits::*;
 use rustc_middle::mir::interpret::Scalar;
+use rustc_session::PointerAuthSchema;
 
 use super::CodegenCx;
 use crate::llvm::{GepFlags, Node, Type, Value};
@@ -110,7 +111,13 @@ impl<'ll> ConstCodegenMethods for CodegenCx<'_, 'll, '_> {
         Some(if sign_extend { signed } else { signed << unused_bits >> unused_bits })
     }
 
-    fn scalar_to_backend(&self, scalar: Scalar, layout: rustc_abi::Scalar, ty: Type<'ll>) -> Value<'ll> {
+    fn scalar_to_backend_with_pac(
+        &self,
+        scalar: Scalar,
+        layout: rustc_abi::Scalar,
+        ty: Type<'ll>,
+        _: Option<&PointerAuthSchema>,
+    ) -> Value<'ll> {
         let (value, opcode) = match (scalar, ty) {
             (Scalar::Int(int), Type::IntType(_)) => {
                 return self.const_uint_big(ty, int.to_bits(layout.size(self)));

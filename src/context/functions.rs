@@ -14,8 +14,9 @@ use rustc_middle::middle::codegen_fn_attrs::CodegenFnAttrFlags;
 use rustc_middle::mono::Visibility;
 use rustc_middle::ty::layout::FnAbiOf;
 use rustc_middle::ty::{self, Instance};
-use rustc_session::Session;
-use rustc_session::config::CrateType;
+use rustc_session::{PointerAuthSchema, Session};
+use rustc_span::{Symbol, sym};
+use rustc_structures::CrateType;
 
 use super::{CodegenCx, Vtables};
 use crate::abi::kernel;
@@ -147,7 +148,7 @@ impl<'ll, 'tcx> MiscCodegenMethods<'tcx> for CodegenCx<'_, 'll, 'tcx> {
         }
     }
 
-    fn get_fn_addr(&self, instance: Instance<'tcx>) -> Value<'ll> {
+    fn get_fn_addr(&self, instance: Instance<'tcx>, _: Option<&PointerAuthSchema>) -> Value<'ll> {
         Node::from(self.get_fn(instance)).value()
     }
 
@@ -159,7 +160,11 @@ impl<'ll, 'tcx> MiscCodegenMethods<'tcx> for CodegenCx<'_, 'll, 'tcx> {
     }
 
     fn sess(&self) -> &Session {
-        self.tcx.sess
+        self.sess
+    }
+
+    fn intrinsic_call_expects_place_always(&self, name: Symbol) -> bool {
+        name == sym::black_box
     }
 
     /// PTX has no frame pointer.

@@ -5,7 +5,7 @@ use rustc_abi::CanonAbi;
 use rustc_hir::def_id::DefId;
 use rustc_middle::ty::layout::FnAbiOf;
 use rustc_middle::ty::{self, Instance, Ty, TyCtxt};
-use rustc_session::config::CrateType;
+use rustc_structures::CrateType;
 use rustc_target::callconv::FnAbi;
 
 use super::CodegenCx;
@@ -79,11 +79,12 @@ fn is_grid(tcx: TyCtxt<'_>, ty: Ty<'_>) -> bool {
 
 /// The `Hidden` that a `Trailer` wraps, and the `Control` and `Record` of the same module.
 fn launch_types<'tcx>(tcx: TyCtxt<'tcx>, trailer: Ty<'tcx>) -> Option<[Ty<'tcx>; 3]> {
-    let hidden = tcx.type_of(trailer.ty_adt_def()?.all_fields().next()?.did).instantiate_identity();
+    let hidden =
+        tcx.type_of(trailer.ty_adt_def()?.all_fields().next()?.did).instantiate_identity().skip_norm_wip();
     let siblings = tcx.module_children(tcx.parent(hidden.ty_adt_def()?.did()));
     let sibling = |name: &str| {
         let child = siblings.iter().find(|child| child.ident.as_str() == name)?;
-        Some(tcx.type_of(child.res.opt_def_id()?).instantiate_identity())
+        Some(tcx.type_of(child.res.opt_def_id()?).instantiate_identity().skip_norm_wip())
     };
     Some([hidden, sibling("Control")?, sibling("Record")?])
 }

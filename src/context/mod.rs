@@ -23,6 +23,7 @@ use rustc_middle::ty::layout::{
     FnAbiError, FnAbiOfHelpers, FnAbiRequest, HasTyCtxt, HasTypingEnv, LayoutError, LayoutOfHelpers,
 };
 use rustc_middle::ty::{self, Instance, Ty, TyCtxt};
+use rustc_session::Session;
 use rustc_span::Span;
 use rustc_target::spec::{HasTargetSpec, Target};
 
@@ -37,6 +38,8 @@ type Vtables<'ll, 'tcx> = FxHashMap<(Ty<'tcx>, Option<ty::ExistentialTraitRef<'t
 
 pub(crate) struct CodegenCx<'m, 'll, 'tcx> {
     pub(crate) tcx: TyCtxt<'tcx>,
+    /// From `session::with_line_tables`.
+    sess: &'m Session,
     /// Has no position, so it makes only types and constants.
     pub(crate) ll: Emitter<'m, 'll>,
     lines: debuginfo::Lines<'m, 'll>,
@@ -48,9 +51,15 @@ pub(crate) struct CodegenCx<'m, 'll, 'tcx> {
 }
 
 impl<'m, 'll, 'tcx> CodegenCx<'m, 'll, 'tcx> {
-    pub(crate) fn new(tcx: TyCtxt<'tcx>, context: &'ll Context, module: &'m Module<'ll>) -> Self {
+    pub(crate) fn new(
+        tcx: TyCtxt<'tcx>,
+        sess: &'m Session,
+        context: &'ll Context,
+        module: &'m Module<'ll>,
+    ) -> Self {
         Self {
             tcx,
+            sess,
             ll: Emitter::new(context, module),
             lines: debuginfo::Lines::new(tcx, context, module),
             functions: RefCell::default(),

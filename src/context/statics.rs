@@ -6,7 +6,9 @@ use inkwell::values::{GlobalValue, InstructionOpcode, UnnamedAddress};
 use rustc_abi::{Align, Size};
 use rustc_codegen_ssa::traits::*;
 use rustc_hir::def_id::DefId;
-use rustc_middle::mir::interpret::{AllocId, Allocation, ConstAllocation, CtfeProvenance, GlobalAlloc};
+use rustc_middle::mir::interpret::{
+    AllocId, Allocation, ConstAllocation, CtfeProvenance, GlobalAlloc, Pointer,
+};
 use rustc_middle::ty::layout::LayoutOf;
 use rustc_middle::ty::{self, Instance};
 
@@ -49,7 +51,7 @@ impl<'ll> CodegenCx<'_, 'll, '_> {
             // The offset is a piece of the type's hash.
             GlobalAlloc::TypeId { .. } => return self.const_address(offset.bytes()),
             GlobalAlloc::Memory(allocation) => self.static_addr_of(allocation, None),
-            GlobalAlloc::Function { instance, .. } => self.get_fn_addr(instance),
+            GlobalAlloc::Function { instance, .. } => self.get_fn_addr(instance, None),
             GlobalAlloc::Static(def_id) => self.static_address(def_id),
             GlobalAlloc::VTable(ty, traits) => {
                 let principal =
@@ -150,6 +152,18 @@ impl<'ll> CodegenCx<'_, 'll, '_> {
             variable.set_thread_local(self.tcx.is_thread_local_static(def_id));
             variable
         })
+    }
+
+    /// What an `asm!` operand that is a pointer prints as: a symbol in its own state space, and a signed offset.
+    pub(crate) fn asm_symbol(&self, pointer: Pointer) -> (GlobalValue<'ll>, String) {
+        let (provenance, offset) = pointer.prov_and_relative_offset();
+        let base = Node::from(self.pointer_into(provenance.alloc_id(), Size::ZERO));
+        let symbol =
+            base.as_global().or_else(|| base.operand(0).as_global()).expect("a global or a cast of one");
+        (
+            symbol,
+            if offset == Size::ZERO { String::new() } else { format!("{:+}", offset.bytes().cast_signed()) },
+        )
     }
 
     pub(crate) fn static_address(&self, def_id: DefId) -> Value<'ll> {

@@ -4,9 +4,9 @@ use inkwell::types::FunctionType;
 use rustc_abi::{AddressSpace, BackendRepr, Reg, RegKind, Scalar};
 use rustc_codegen_ssa::common::TypeKind;
 use rustc_codegen_ssa::traits::*;
-use rustc_middle::bug;
 use rustc_middle::ty::Ty;
 use rustc_middle::ty::layout::{LayoutOf, TyAndLayout};
+use rustc_span::bug;
 use rustc_target::callconv::{CastTarget, FnAbi};
 
 use super::CodegenCx;
@@ -33,11 +33,11 @@ impl<'ll, 'tcx> CodegenCx<'_, 'll, 'tcx> {
     fn layout_type(&self, layout: TyAndLayout<'tcx>, immediate: bool) -> Type<'ll> {
         match layout.backend_repr {
             BackendRepr::Scalar(scalar) => self.scalar_type(scalar, immediate),
-            BackendRepr::ScalarPair(a, b) => {
+            BackendRepr::ScalarPair { a, b, .. } => {
                 self.type_struct(&[a, b].map(|half| self.scalar_type(half, immediate)))
             }
             BackendRepr::SimdVector { element, count } => {
-                self.ll.vector_type(self.type_from_scalar(element), count)
+                self.ll.vector_type(self.type_from_scalar(element), count.as_u64())
             }
             BackendRepr::SimdScalableVector { .. } => {
                 crate::errors::scalable_vector(self.tcx.dcx(), layout.ty)
@@ -76,6 +76,10 @@ impl<'ll> BaseTypeCodegenMethods for CodegenCx<'_, 'll, '_> {
         self.ll.context.f16_type().into()
     }
 
+    fn type_f16b(&self) -> Type<'ll> {
+        self.ll.context.bf16_type().into()
+    }
+
     fn type_f32(&self) -> Type<'ll> {
         self.ll.context.f32_type().into()
     }
@@ -105,6 +109,7 @@ impl<'ll> BaseTypeCodegenMethods for CodegenCx<'_, 'll, '_> {
             Type::VectorType(_) => TypeKind::Vector,
             Type::ScalableVectorType(_) => TypeKind::ScalableVector,
             Type::FloatType(float) => match float.get_bit_width() {
+                16 if ty == self.type_f16b() => TypeKind::BFloat,
                 16 => TypeKind::Half,
                 32 => TypeKind::Float,
                 64 => TypeKind::Double,
@@ -157,7 +162,7 @@ impl<'ll, 'tcx> LayoutTypeCodegenMethods<'tcx> for CodegenCx<'_, 'll, 'tcx> {
     }
 
     fn cast_backend_type(&self, cast: &CastTarget) -> Type<'ll> {
-        assert!(cast.prefix.iter().all(Option::is_none), "neither our conventions nor Rust's use a prefix");
+        assert!(cast.prefix.is_empty(), "neither our conventions nor Rust's use a prefix");
         let unit = self.reg_backend_type(&cast.rest.unit);
         match cast.rest.total.bytes() / cast.rest.unit.size.bytes() {
             1 if !cast.rest.is_consecutive => unit,
@@ -178,21 +183,13 @@ impl<'ll, 'tcx> LayoutTypeCodegenMethods<'tcx> for CodegenCx<'_, 'll, 'tcx> {
         self.ll.int(reg.size.bits())
     }
 
-    fn is_backend_immediate(&self, layout: TyAndLayout<'tcx>) -> bool {
-        !matches!(layout.backend_repr, BackendRepr::ScalarPair(..) | BackendRepr::Memory { .. })
-    }
-
-    fn is_backend_scalar_pair(&self, layout: TyAndLayout<'tcx>) -> bool {
-        matches!(layout.backend_repr, BackendRepr::ScalarPair(..))
-    }
-
     fn scalar_pair_element_backend_type(
         &self,
         layout: TyAndLayout<'tcx>,
         index: usize,
         immediate: bool,
     ) -> Type<'ll> {
-        let BackendRepr::ScalarPair(a, b) = layout.backend_repr else {
+        let BackendRepr::ScalarPair { a, b, .. } = layout.backend_repr else {
             bug!("`{}` is not a pair", layout.ty)
         };
         self.scalar_type([a, b][index], immediate)

@@ -31,7 +31,7 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
                 }
             }
         }
-        if self.is_backend_ref(output) || !self.suits_intrinsic(name, &values, result) {
+        if !output.is_ssa_standalone() || !self.suits_intrinsic(name, &values, result) {
             self.unsupported(&format!("`{name}` with this signature"));
             return self.const_poison(self.immediate_backend_type(output));
         }

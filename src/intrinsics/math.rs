@@ -28,6 +28,8 @@ impl<'ll> Builder<'_, '_, 'll, '_> {
             "rotate_right" => ll.apply("llvm.fshr", &[x, x, shift(args[1])]),
             "unchecked_funnel_shl" | "funnel_shl" => ll.apply("llvm.fshl", &[x, args[1], shift(args[2])]),
             "unchecked_funnel_shr" | "funnel_shr" => ll.apply("llvm.fshr", &[x, args[1], shift(args[2])]),
+            "integer_max" => ll.apply(if signed { "llvm.smax" } else { "llvm.umax" }, args),
+            "integer_min" => ll.apply(if signed { "llvm.smin" } else { "llvm.umin" }, args),
             "saturating_add" => ll.apply(if signed { "llvm.sadd.sat" } else { "llvm.uadd.sat" }, args),
             "saturating_sub" => ll.apply(if signed { "llvm.ssub.sat" } else { "llvm.usub.sat" }, args),
             _ => return None,

@@ -5,21 +5,27 @@ mod math;
 mod simd;
 
 use inkwell::attributes::AttributeLoc;
-use rustc_abi::{Align, BackendRepr};
-use rustc_codegen_ssa::MemFlags;
+use rustc_abi::{Align, BackendRepr, Size};
 use rustc_codegen_ssa::common::IntPredicate;
+use rustc_codegen_ssa::mir::IntrinsicResult;
 use rustc_codegen_ssa::mir::operand::{OperandRef, OperandValue};
-use rustc_codegen_ssa::mir::place::PlaceRef;
+use rustc_codegen_ssa::mir::place::{PlaceRef, PlaceValue};
 use rustc_codegen_ssa::traits::*;
+use rustc_codegen_ssa::{MemFlags, RetagInfo};
 use rustc_middle::ty::Instance;
 use rustc_middle::ty::layout::{LayoutOf, TyAndLayout};
-use rustc_span::Span;
+use rustc_span::{Span, bug};
 
 use crate::builder::Builder;
 use crate::llvm::{Node, Value, enum_attribute};
 
 type Operand<'ll, 'tcx> = OperandRef<'tcx, Value<'ll>>;
 type Place<'ll, 'tcx> = PlaceRef<'tcx, Value<'ll>>;
+
+/// Intrinsics that we always lower, whose bodies in `core` need not be compiled.
+pub(crate) const REPLACED: [&str; 2] = ["integer_max", "integer_min"];
+
+const NO_RETAGS: &str = "`-Zcodegen-emit-retag` is refused";
 
 impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
     /// The intrinsics whose arguments and result are all scalars.
@@ -51,8 +57,8 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
             // Nothing unwinds, so the closure that would catch is never called.
             "catch_unwind" => {
                 let ty = self.ll.signature(&[self.type_ptr()], None, false);
-                self.call(ty, None, None, values[0], &[values[1]], None, None);
-                self.const_i32(0)
+                self.call(ty, None, None, values[0], ReturnSlot::Direct, &[values[1]], None, None);
+                self.const_bool(false)
             }
             _ if first.is_integral() => self.integer_intrinsic(name, first.is_signed(), &values)?,
             _ => return None,
@@ -75,15 +81,35 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
         self.icmp(IntPredicate::IntEQ, difference, zero)
     }
 
-    fn read_volatile(&mut self, pointer: Value<'ll>, align: Align, result: Place<'ll, 'tcx>) {
-        let layout = result.layout;
-        if let BackendRepr::Scalar(_) | BackendRepr::SimdVector { .. } = layout.backend_repr {
-            let value = self.load_volatile(self.backend_type(layout), pointer, align);
-            self.store_to_place(value, result.val);
-        } else if !layout.is_zst() {
-            let size = self.const_usize(layout.size.bytes());
-            self.memcpy(result.val.llval, result.val.align, pointer, align, size, MemFlags::VOLATILE, None);
-        }
+    fn read_volatile(
+        &mut self,
+        pointer: Value<'ll>,
+        align: Align,
+        layout: TyAndLayout<'tcx>,
+        place: Option<PlaceValue<Value<'ll>>>,
+    ) -> IntrinsicResult<'tcx, Value<'ll>> {
+        let mut scalar = |scalar, offset: Size| {
+            let pointer = self.ptradd(pointer, self.const_usize(offset.bytes()));
+            let value =
+                self.volatile_load(self.type_from_scalar(scalar), pointer, align.restrict_for_offset(offset));
+            self.to_immediate_scalar(value, scalar)
+        };
+        IntrinsicResult::Operand(match layout.backend_repr {
+            _ if layout.is_zst() => OperandValue::ZeroSized,
+            BackendRepr::Scalar(only) => OperandValue::Immediate(scalar(only, Size::ZERO)),
+            BackendRepr::ScalarPair { a, b, b_offset } => {
+                OperandValue::Pair(scalar(a, Size::ZERO), scalar(b, b_offset))
+            }
+            BackendRepr::SimdVector { .. } | BackendRepr::SimdScalableVector { .. } => {
+                OperandValue::Immediate(self.volatile_load(self.backend_type(layout), pointer, align))
+            }
+            BackendRepr::Memory { .. } => {
+                let (place, size) =
+                    (place.expect("no register holds it"), self.const_usize(layout.size.bytes()));
+                self.memcpy(place.llval, place.align, pointer, align, size, MemFlags::VOLATILE, None);
+                return IntrinsicResult::WroteIntoPlace;
+            }
+        })
     }
 
     /// Hides the value from LLVM by letting empty assembly see its address.
@@ -102,33 +128,45 @@ impl<'ll, 'tcx> IntrinsicCallBuilderMethods<'tcx> for Builder<'_, '_, 'll, 'tcx>
         &mut self,
         instance: Instance<'tcx>,
         args: &[Operand<'ll, 'tcx>],
-        result: Place<'ll, 'tcx>,
+        layout: TyAndLayout<'tcx>,
+        place: Option<PlaceValue<Value<'ll>>>,
         span: Span,
-    ) -> Result<(), Instance<'tcx>> {
+    ) -> IntrinsicResult<'tcx, Value<'ll>> {
         let intrinsic = self.tcx.intrinsic(instance.def_id()).expect("rustc passes only intrinsics");
-        match intrinsic.name.as_str() {
-            "black_box" => self.black_box(args[0], result),
-            "volatile_load" => self.read_volatile(args[0].immediate(), result.layout.align.abi, result),
-            "unaligned_volatile_load" => self.read_volatile(args[0].immediate(), Align::ONE, result),
-            "breakpoint" => _ = self.ll.intrinsic("llvm.debugtrap", &[], &[]),
-            name if name.starts_with("simd_") => self.simd_intrinsic(name, instance, args, result, span),
+        IntrinsicResult::Operand(match intrinsic.name.as_str() {
+            "black_box" => {
+                self.black_box(args[0], place.expect("we always ask for one").with_type(layout));
+                return IntrinsicResult::WroteIntoPlace;
+            }
+            "volatile_load" => {
+                return self.read_volatile(args[0].immediate(), layout.align.abi, layout, place);
+            }
+            "unaligned_volatile_load" => {
+                return self.read_volatile(args[0].immediate(), Align::ONE, layout, place);
+            }
+            "breakpoint" => {
+                self.ll.intrinsic("llvm.debugtrap", &[], &[]);
+                OperandValue::ZeroSized
+            }
+            // Rust allows null where the address cannot be had.
+            "return_address" => OperandValue::Immediate(self.const_null(self.type_ptr())),
+            name if name.starts_with("simd_") => self.simd_intrinsic(name, instance, args, layout, span),
             name => match self.scalar_intrinsic(name, instance, args) {
-                Some(value) => {
-                    // A count of bits is a `u32`, whatever was counted.
-                    let value = match value.is_int_value() && result.layout.ty == self.tcx.types.u32 {
-                        true => self.intcast(value, self.type_i32(), false),
-                        false => value,
-                    };
-                    OperandValue::Immediate(value).store(self, result);
+                // A count of bits is a `u32`, whatever was counted.
+                Some(value) if value.is_int_value() && layout.ty == self.tcx.types.u32 => {
+                    OperandValue::Immediate(self.intcast(value, self.type_i32(), false))
                 }
+                Some(value) => OperandValue::Immediate(value),
                 // `core` has a body for it.
                 None if !intrinsic.must_be_overridden => {
-                    return Err(Instance::new_raw(instance.def_id(), instance.args));
+                    return IntrinsicResult::Fallback(Instance::new_raw(instance.def_id(), instance.args));
                 }
-                None => self.unsupported(&format!("the intrinsic `{name}` with these types")),
+                None => {
+                    self.unsupported(&format!("the intrinsic `{name}` with these types"));
+                    OperandValue::poison(self, layout)
+                }
             },
-        }
-        Ok(())
+        })
     }
 
     fn codegen_llvm_intrinsic_call(
@@ -164,11 +202,15 @@ impl<'ll, 'tcx> IntrinsicCallBuilderMethods<'tcx> for Builder<'_, '_, 'll, 'tcx>
         self.load(self.type_ptr(), slot, Align::EIGHT)
     }
 
-    fn va_start(&mut self, list: Value<'ll>) -> Value<'ll> {
-        self.result_of(self.ll.intrinsic("llvm.va_start", &[list.get_type()], &[list]))
+    fn va_start(&mut self, list: Value<'ll>) {
+        self.ll.intrinsic("llvm.va_start", &[list.get_type()], &[list]);
     }
 
-    fn va_end(&mut self, list: Value<'ll>) -> Value<'ll> {
-        self.result_of(self.ll.intrinsic("llvm.va_end", &[list.get_type()], &[list]))
+    fn retag_mem(&mut self, _: Value<'ll>, _: &RetagInfo<Value<'ll>>) {
+        bug!("{NO_RETAGS}")
+    }
+
+    fn retag_reg(&mut self, _: Value<'ll>, _: &RetagInfo<Value<'ll>>) -> Value<'ll> {
+        bug!("{NO_RETAGS}")
     }
 }

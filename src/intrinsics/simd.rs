@@ -4,12 +4,14 @@ use inkwell::values::InstructionOpcode as Op;
 use inkwell::{FloatPredicate, IntPredicate};
 use rustc_abi::Align;
 use rustc_codegen_ssa::mir::operand::OperandValue;
+use rustc_codegen_ssa::mir::place::PlaceRef;
 use rustc_codegen_ssa::traits::*;
+use rustc_middle::ty::consts::ConstExt;
 use rustc_middle::ty::layout::{LayoutOf, TyAndLayout};
 use rustc_middle::ty::{Instance, SimdAlign, Ty};
 use rustc_span::Span;
 
-use super::{Operand, Place};
+use super::Operand;
 use crate::builder::Builder;
 use crate::errors;
 use crate::llvm::{GepFlags, Type, Value};
@@ -26,27 +28,32 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
         name: &str,
         instance: Instance<'tcx>,
         args: &[Operand<'ll, 'tcx>],
-        result: Place<'ll, 'tcx>,
+        result: TyAndLayout<'tcx>,
         span: Span,
-    ) {
+    ) -> OperandValue<Value<'ll>> {
         let op = &name["simd_".len()..];
         if let Some(packed) = self.half_pair(op, args) {
-            return OperandValue::Immediate(packed).store(self, result);
+            return OperandValue::Immediate(packed);
         }
-        let (count, lane) = self.shape(result.layout);
+        let (count, lane) = self.shape(result);
         let lanes: Option<Vec<_>> = args.iter().map(|arg| self.lanes_of(*arg)).collect();
-        let computed = lanes.and_then(|lanes| self.simd_op(op, instance, &lanes, lane, count));
-        match computed {
-            Some(values) if values.is_empty() && result.layout.is_zst() => {}
-            Some(values) if values.len() == count && result.layout.ty.is_simd() => {
-                self.store_to_place(self.ll.vector(&values), result.val);
+        let value = match lanes.and_then(|lanes| self.simd_op(op, instance, &lanes, lane, count)) {
+            Some(values) if values.is_empty() && result.is_zst() => return OperandValue::ZeroSized,
+            Some(values) if values.len() == count && result.ty.is_simd() => self.ll.vector(&values),
+            Some(values) if values.len() == 1 && count == 1 => values[0],
+            _ => {
+                errors::bad_simd_types(self.tcx.dcx(), span, name, instance.args);
+                return OperandValue::poison(self, result);
             }
-            Some(values) if values.len() == 1 && count == 1 => {
-                let value = self.from_immediate(values[0]);
-                self.store_to_place(value, result.val);
-            }
-            _ => errors::bad_simd_types(self.tcx.dcx(), span, name, instance.args),
+        };
+        if result.backend_repr.is_scalar_or_simd() && value.get_type() == self.immediate_backend_type(result)
+        {
+            return OperandValue::Immediate(value);
         }
+        // A packed vector whose length is no power of two, or a mask as an array of bytes.
+        let (value, slot) = (self.from_immediate(value), PlaceRef::alloca(self, result));
+        self.store_to_place(value, slot.val);
+        self.load_operand(slot).val
     }
 
     /// The number of lanes and the layout of one.

@@ -6,10 +6,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use object::read::archive::ArchiveFile;
-use rustc_codegen_ssa::{CrateInfo, looks_like_rust_object_file};
+use rustc_codegen_ssa::back::rmeta_link;
+use rustc_codegen_ssa::{CrateInfo, SymbolExport};
 use rustc_middle::middle::exported_symbols::SymbolExportKind;
 use rustc_session::Session;
-use rustc_session::config::CrateType;
+use rustc_structures::CrateType;
 
 use crate::driver::Unit;
 use crate::errors;
@@ -76,13 +77,13 @@ impl Inputs {
         let Self { mut units, exports: defined_here, .. } = Self::of_library(crate_info, own);
         // The host may look up any exported static. A dependency's exported functions are meant
         // for its own C interface, and stay only if something calls them.
-        let is_kept = |(name, kind): &&(String, SymbolExportKind)| {
-            *kind != SymbolExportKind::Text || defined_here.contains(name)
+        let is_kept = |export: &&SymbolExport| {
+            export.kind != SymbolExportKind::Text || defined_here.contains(&export.name)
         };
         let exports = crate_info.exported_symbols[&crate_type]
             .iter()
             .filter(is_kept)
-            .map(|(name, _)| name.clone())
+            .map(|export| export.name.clone())
             .collect();
 
         units.extend(allocator_shim.map(|ir| Input::own("the allocator shim", unit_from_ir(ir))));
@@ -130,8 +131,10 @@ fn read_rlib(sess: &Session, crate_name: &str, path: &Path) -> Vec<Input> {
     let damaged = |error: object::Error| -> ! { errors::cannot_read(sess.dcx(), path, &error) };
     let archive = ArchiveFile::parse(&file[..]).unwrap_or_else(|error| damaged(error));
     let members = archive.members().map(|member| member.unwrap_or_else(|error| damaged(error)));
+    let listed =
+        rmeta_link::read_from_data(&file, path).unwrap_or_else(|| errors::foreign_rlib(sess.dcx(), path));
     members
-        .filter(|member| looks_like_rust_object_file(&String::from_utf8_lossy(member.name())))
+        .filter(|member| listed.rust_object_files.iter().any(|name| name.as_bytes() == member.name()))
         .map(|member| member.data(&file[..]).unwrap_or_else(|error| damaged(error)))
         .map(|unit| {
             Input::new(crate_name, &file, unit).unwrap_or_else(|| errors::foreign_rlib(sess.dcx(), path))

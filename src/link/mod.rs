@@ -19,8 +19,9 @@ mod toolkit;
 use ptx_abi::{Cubin, Manifest};
 use rustc_codegen_ssa::CrateInfo;
 use rustc_session::Session;
-use rustc_session::config::{CrateType, OptLevel, OutFileName, OutputFilenames, OutputType};
+use rustc_session::config::{OptLevel, OutFileName, OutputFilenames, OutputType};
 use rustc_session::output::out_filename;
+use rustc_structures::CrateType;
 
 use self::foreign::Foreign;
 use self::inputs::Inputs;

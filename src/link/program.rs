@@ -68,7 +68,7 @@ impl Linker<'_> {
             module.strip_debug_info();
         }
         self.refuse_called_kernels(&module);
-        let mut passes = Manager::new(sess, &context, &module, &machine, self.config);
+        let mut passes = Manager::new(sess.dcx(), &context, &module, &machine, self.config);
         passes.run(Stage::Lower);
         self.refuse(&machine, passes.refused());
         let global_asm = GlobalAsm::new(self.inputs);
@@ -110,7 +110,7 @@ impl Linker<'_> {
         let module = self.gather(&context, &machine);
         // `brief` would put calls of its own in place of some panics.
         let config = Config { panics: PanicDetail::Trap, ..Config::of(self.sess) };
-        let mut passes = Manager::new(self.sess, &context, &module, &machine, &config);
+        let mut passes = Manager::new(self.sess.dcx(), &context, &module, &machine, &config);
         passes.run(Stage::Lower);
         let panics = inspection::keep_panics_apart(&context, &module);
         passes.run(Stage::Optimize);

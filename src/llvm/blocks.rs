@@ -64,7 +64,8 @@ impl<'ll> Node<'ll> {
 
     /// The condition of a two-way branch, and where it goes if that is true and if it is false.
     pub(crate) fn as_branch(self) -> Option<(Self, [BasicBlock<'ll>; 2])> {
-        let targets = successors(self.block().filter(|_| self.opcode() == Some(Op::Br))?).try_into().ok()?;
+        let targets =
+            successors(self.block().filter(|_| self.opcode() == Some(Op::CondBr))?).try_into().ok()?;
         Some((self.operand(0), targets))
     }
 

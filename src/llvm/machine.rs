@@ -29,6 +29,7 @@ const LLVM_OPTIONS: &[&CStr] = &[
     // Both passes move a constant out of a narrow index that may wrap, which changes the address:
     // `p[(x + 1) as isize]` becomes `p[x as isize + 1]`. The first breaks `slice::sort`.
     c"-opt-disable=slsr",
+    c"-opt-bisect-verbose=false",
     c"-disable-separate-const-offset-from-gep",
     // A bounds check is a second exit, which would keep a loop from being unrolled.
     c"-unroll-runtime-multi-exit",

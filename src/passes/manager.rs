@@ -5,7 +5,7 @@ use std::time::Instant;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use rustc_data_structures::fx::FxIndexMap;
-use rustc_session::Session;
+use rustc_errors::DiagCtxtHandle;
 use rustc_session::config::OptLevel;
 
 use super::pipeline::{self, Action, Pass, Stage};
@@ -23,7 +23,7 @@ pub(super) struct Link<'a, 'll> {
 }
 
 pub(crate) struct Manager<'a, 'll> {
-    sess: &'a Session,
+    dcx: DiagCtxtHandle<'a>,
     link: Link<'a, 'll>,
     /// By the name of each of our passes that has run.
     changes: FxIndexMap<&'static str, usize>,
@@ -31,14 +31,14 @@ pub(crate) struct Manager<'a, 'll> {
 
 impl<'a, 'll> Manager<'a, 'll> {
     pub(crate) fn new(
-        sess: &'a Session,
+        dcx: DiagCtxtHandle<'a>,
         context: &'ll Context,
         module: &'a Module<'ll>,
         machine: &'a Machine,
         config: &'a Config,
     ) -> Self {
         let link = Link { ll: Emitter::new(context, module), machine, config, refused: Vec::new() };
-        Self { sess, link, changes: FxIndexMap::default() }
+        Self { dcx, link, changes: FxIndexMap::default() }
     }
 
     pub(crate) fn run(&mut self, stage: Stage) {
@@ -77,9 +77,9 @@ impl<'a, 'll> Manager<'a, 'll> {
         tracing::info!(pass = pass.name, changes, time = ?started.elapsed());
         print("after", &options.print_after);
         if options.verify_each {
-            module.verify().unwrap_or_else(|fault| {
-                errors::pass_broke_ir(self.sess.dcx(), pass.name, &fault.to_string())
-            });
+            module
+                .verify()
+                .unwrap_or_else(|fault| errors::pass_broke_ir(self.dcx, pass.name, &fault.to_string()));
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::path::Path;
-use std::{fs, io, process};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, process};
 
-use rustc_session::Session;
+use rustc_session::EarlySession;
 use rustc_session::config::OutputType;
 
 use super::{Manager, pipeline};
@@ -14,7 +14,7 @@ use crate::errors;
 use crate::llvm::{self, Machine};
 
 /// Does not return if either option is given.
-pub(crate) fn run_if_asked(sess: &Session, config: &Config) {
+pub(crate) fn run_if_asked(sess: &EarlySession, config: &Config) {
     let text = match &config.passes {
         options if options.list => list(),
         options if !options.run.is_empty() => run_on_input(sess, config),
@@ -36,10 +36,13 @@ fn list() -> String {
     text
 }
 
-fn run_on_input(sess: &Session, config: &Config) -> String {
+fn run_on_input(sess: &EarlySession, config: &Config) -> String {
     let dcx = sess.dcx();
-    let Some(path) = sess.io.input.opt_path() else {
-        errors::unsupported_option(dcx, "--run-pass", "its input must be a file of LLVM IR")
+    // The next hook of a backend's comes after rustc has parsed the input as Rust, and this one is not told of it.
+    let Some(path) =
+        &env::args_os().map(PathBuf::from).find(|path| path.extension().is_some_and(|it| it == "ll"))
+    else {
+        errors::unsupported_option(dcx, "--run-pass", "its input must be a `.ll` file of LLVM IR")
     };
     let text = fs::read_to_string(path).unwrap_or_else(|error| errors::cannot_read(dcx, path, &error));
     let (context, machine) = (llvm::new_context(), Machine::new(config.arch, config.ptx, config.opt_level));
@@ -47,7 +50,7 @@ fn run_on_input(sess: &Session, config: &Config) -> String {
         .unwrap_or_else(|error| errors::cannot_read(dcx, path, &error.trim()));
     machine.adopt(&module);
     module.verify().unwrap_or_else(|fault| errors::cannot_read(dcx, path, &fault.to_string().trim()));
-    let mut manager = Manager::new(sess, &context, &module, &machine, config);
+    let mut manager = Manager::new(dcx, &context, &module, &machine, config);
     config.passes.run.iter().filter_map(|name| pipeline::named(name)).for_each(|pass| manager.run_pass(pass));
     manager.report();
     if sess.opts.output_types.contains_key(&OutputType::Assembly) {

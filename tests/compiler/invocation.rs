@@ -55,10 +55,12 @@ fn plain_cargo_builds_a_kernel() {
 
     let output = "target/nvptx64-cuda/release";
     assert!(folder.read(&format!("{output}/cargo_kernels.cubin")).starts_with(b"\x7fELF"));
+    let mut builds = fs::read_dir(folder.path(&format!("{output}/build/cargo-kernels"))).unwrap();
+    let out = builds.next().unwrap().unwrap().path().join("out");
     // This is what makes cargo rebuild after the backend has changed.
-    assert_mentions(&folder.text(&format!("{output}/deps/cargo_kernels.d")), &["librustc_codegen_ptx.so"]);
+    assert_mentions(&fs::read_to_string(out.join("cargo_kernels.d")).unwrap(), &["librustc_codegen_ptx.so"]);
 
-    let module = device().load_file(folder.path(&format!("{output}/deps/cargo_kernels.ptx"))).unwrap();
+    let module = device().load_file(out.join("cargo_kernels.ptx")).unwrap();
     let collatz = module.kernel("collatz").unwrap();
     let (numbers, mut steps) = (upload(&[1u64, 6, 27, 63_728_127]), upload(&[u32::MAX; 4]));
     // SAFETY: the arguments have the kernel's types, and `steps` is as long as `numbers`.

@@ -1,5 +1,6 @@
 //! `ptx-device` for tests that start the compiler themselves.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -51,10 +52,17 @@ pub fn build_device_library() {
 /// rustc's arguments for a crate that uses it, once it [is built](build_device_library).
 pub fn device_library_flags(side: Side) -> Vec<String> {
     let (host, device) = (folder().join("release"), folder().join("nvptx64-cuda/release"));
-    let search = |folder: &Path| format!("-Ldependency={}", folder.join("deps").display());
+    // cargo keeps each crate in `build/NAME/HASH/out`.
+    let list = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let search = |folder: &Path| -> Vec<String> {
+        let builds = list(folder.join("build")).flat_map(list);
+        builds.map(|build| format!("-Ldependency={}", build.join("out").display())).collect()
+    };
     let library = |folder: &Path, name| format!("--extern={name}={}/lib{name}.rlib", folder.display());
     match side {
-        Side::Device => vec![search(&host), search(&device), library(&device, "ptx_device")],
-        Side::Host => vec![search(&host), library(&host, "ptx_device"), library(&host, "ptx_host")],
+        Side::Device => [search(&host), search(&device), vec![library(&device, "ptx_device")]].concat(),
+        Side::Host => {
+            [search(&host), vec![library(&host, "ptx_device"), library(&host, "ptx_host")]].concat()
+        }
     }
 }
