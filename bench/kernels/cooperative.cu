@@ -1,4 +1,4 @@
-// CUDA C++ references for the kernels of ../cooperative: shared memory, warps, math, tensor cores.
+// CUDA C++ references for the kernels of cooperative/: shared memory, warps, math, tensor cores.
 // Every kernel runs in blocks of 256 threads (16 x 16 for sgemm, 32 x 8 for transpose).
 #include "support.h"
 

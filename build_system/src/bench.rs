@@ -74,7 +74,7 @@ fn launch(context: &Context, _: &Path) -> Result {
 }
 
 fn simulator(context: &Context, folder: &Path) -> Result {
-    let (source, ptx) = ("crates/ptx-sim-bench/kernels.rs", folder.join("kernels.ptx"));
+    let (source, ptx) = ("bench/simulator/kernels.rs", folder.join("kernels.ptx"));
     let mut rustc = context.command(context.dist("bin/rustc-ptx"));
     process::run(rustc.args([source, "--edition=2024", "--crate-type=cdylib", "-O", "-o"]).arg(&ptx))?;
     process::run(program(context, "ptx-sim-bench")?.arg(ptx))

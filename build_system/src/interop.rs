@@ -52,7 +52,8 @@ const PYTHON_PACKAGES: Tool = Tool {
 };
 
 /// Folders with Python.
-const PYTHON_SOURCES: [&str; 3] = ["crates/ptx-sim/tests/driver", "example/python", "tests/interop/programs"];
+const PYTHON_SOURCES: [&str; 3] =
+    ["crates/sim/driver/tests/driver", "example/python", "tests/interop/programs"];
 
 /// Whether `cargo test` with these arguments runs `tests/interop`.
 pub(crate) fn is_tested(arguments: &[OsString]) -> bool {

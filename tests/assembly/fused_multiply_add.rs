@@ -6,7 +6,7 @@
 #![no_std]
 #![feature(abi_ptx)]
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 // CHECK-LABEL: .entry kernel

@@ -9,7 +9,7 @@ use core::cell::Cell;
 use core::sync::atomic::Ordering::*;
 use core::sync::atomic::{AtomicU32, compiler_fence, fence};
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 pub struct Views<'a> {

@@ -8,7 +8,7 @@
 
 use core::mem::transmute;
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 // CHECK-NOT: {{(neg|abs)\.f}}

@@ -7,7 +7,7 @@
 #![feature(abi_ptx)]
 #![allow(improper_ctypes_definitions, improper_gpu_kernel_arg, dead_code)]
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 #[repr(transparent)]

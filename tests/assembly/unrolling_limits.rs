@@ -5,7 +5,7 @@
 #![feature(abi_ptx)]
 #![allow(improper_ctypes_definitions, improper_gpu_kernel_arg)]
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 // The counter passes 20 at once, and meets it after 2,428 rounds.

@@ -18,7 +18,7 @@ const AT_THE_TOP: [&str; 8] = [
     "src",
     "y.sh",
 ];
-const LEFT_OUT: [&str; 5] = ["cargo-ptx", "ptx-sim-bench", "benches", "examples", "tests"];
+const LEFT_OUT: [&str; 4] = ["cargo-ptx", "benches", "examples", "tests"];
 
 /// The entries of a folder of the checkout, by their paths in it.
 fn entries(folder: &Path) -> Vec<PathBuf> {
@@ -27,10 +27,19 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     names.map(|name| folder.join(name)).collect()
 }
 
+/// The packages in a folder of the checkout, at any depth.
+fn packages(folder: &Path) -> Vec<PathBuf> {
+    let inside = entries(folder);
+    if inside.contains(&folder.join("Cargo.toml")) {
+        return vec![folder.to_owned()];
+    }
+    inside.iter().flat_map(|entry| packages(entry)).collect()
+}
+
 /// Each link with what it should point to.
 fn needed() -> BTreeMap<PathBuf, PathBuf> {
     let is_wanted = |path: &PathBuf| !LEFT_OUT.iter().any(|name| path.ends_with(name));
-    let packages = entries("crates".as_ref()).into_iter().filter(is_wanted).chain(["build_system".into()]);
+    let packages = packages("crates".as_ref()).into_iter().filter(is_wanted).chain(["build_system".into()]);
     let parts = packages.flat_map(|package| entries(&package)).filter(is_wanted);
     let link = |part: PathBuf| {
         let name = if part.ends_with("Cargo.toml") { part.with_added_extension("in") } else { part.clone() };

@@ -81,7 +81,7 @@ fn a_kernel_that_draws_numbers_leaves_the_others_as_they_were() {
 #[test]
 fn the_benchmark_has_no_generic_or_local_access() {
     build_device_library();
-    let (folder, source) = (Scratch::new(), ptx_tests::root("bench/cooperative/src/lib.rs"));
+    let (folder, source) = (Scratch::new(), ptx_tests::root("bench/kernels/cooperative/src/lib.rs"));
     let options = ["-O", "-Ctarget-cpu=sm_90", "-Cllvm-args=--panics=trap"];
     succeed(
         folder.link(source.to_str().unwrap(), "k.ptx").args(device_library_flags(Side::Device)).args(options),

@@ -1,8 +1,8 @@
 //! Runs a folder of tests with compiletest_rs.
 //!
 //! Directives start with `//@`. A test is a `cdylib` of edition 2024 unless its flags say otherwise,
-//! and an `aux-build` is an rlib. `#[path = "../panic_handler.rs"] mod panic_handler;` gives it a
-//! panic handler. A test that names `ptx_device` gets that crate, with its panic handler; with
+//! and an `aux-build` is an rlib. `#[path = "../compiletest/panic_handler.rs"] mod panic_handler;`
+//! gives it a panic handler. A test that names `ptx_device` gets that crate, with its panic handler; with
 //! `//@ compile-flags: --cfg=host` it is checked as the host's build of a library, by stable rules.
 
 use std::env;

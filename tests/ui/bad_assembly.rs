@@ -3,7 +3,7 @@
 #![no_std]
 #![feature(abi_ptx, asm_experimental_arch)]
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 #[unsafe(no_mangle)]

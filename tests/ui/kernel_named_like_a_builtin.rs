@@ -2,7 +2,7 @@
 #![no_std]
 #![feature(abi_ptx)]
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 #[unsafe(no_mangle)]

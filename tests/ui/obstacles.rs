@@ -3,7 +3,7 @@
 #![feature(abi_ptx, f128, thread_local, link_llvm_intrinsics, explicit_tail_calls, asm_experimental_arch)]
 #![allow(internal_features, incomplete_features)]
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 #[thread_local]

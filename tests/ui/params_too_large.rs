@@ -2,7 +2,7 @@
 #![feature(abi_ptx)]
 #![allow(improper_ctypes_definitions, improper_gpu_kernel_arg)]
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 #[unsafe(no_mangle)]

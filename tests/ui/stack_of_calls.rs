@@ -5,7 +5,7 @@
 
 use core::hint::black_box;
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 #[inline(never)]

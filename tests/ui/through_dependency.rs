@@ -5,7 +5,7 @@
 
 extern crate driver_library;
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 #[unsafe(no_mangle)]

@@ -6,7 +6,7 @@
 
 extern crate driver_library;
 
-#[path = "../panic_handler.rs"]
+#[path = "../compiletest/panic_handler.rs"]
 mod panic_handler;
 
 pub fn unused(x: f128) -> f128 {

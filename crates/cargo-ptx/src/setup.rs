@@ -132,5 +132,5 @@ fn without_tests(manifest: &[u8]) -> String {
     let text = String::from_utf8_lossy(manifest);
     let (before, members) = text.split_once("\nmembers = [").expect("the workspace lists its members");
     let (_, after) = members.split_once(']').expect("the list ends");
-    format!("{before}\nmembers = [\"build_system\", \"crates/*\"]{after}")
+    format!("{before}\nmembers = [\"build_system\", \"crates/ptx-*\", \"crates/sim/*\"]{after}")
 }

@@ -62,7 +62,7 @@ pub const SETS: [Set; 4] = [
     },
     Set {
         name: "cooperative",
-        source: "bench/cooperative/src/lib.rs",
+        source: "bench/kernels/cooperative/src/lib.rs",
         is_typed: true,
         kernels: &["black_scholes", "dot", "hgemm", "nbody", "scan", "sgemm", "softmax", "transpose"],
     },

@@ -58,7 +58,7 @@ fn counters_go_to_a_file_as_lines_of_json() {
         let lines = Vec::from_iter(text.lines().map(|line| line.parse::<serde_json::Value>().unwrap()));
         assert_eq!((lines.len(), &lines[1]["version"], &lines[1]["kernel"]), (2, &1.into(), &"add".into()));
         assert_eq!([&lines[1]["counts"]["global_requests"], &lines[1]["counts"]["global_sectors"]], [4, 16]);
-        let manual = std::fs::read_to_string(source("../../../../docs/simulator.md")).unwrap();
+        let manual = std::fs::read_to_string(source("../../../../../docs/simulator.md")).unwrap();
         assert!(
             lines[1]["counts"].as_object().unwrap().keys().all(|name| manual.contains(&format!("`{name}`")))
         );

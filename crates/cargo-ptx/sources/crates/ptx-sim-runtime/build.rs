@@ -1,1 +1,0 @@
-../../../../../crates/ptx-sim-runtime/build.rs

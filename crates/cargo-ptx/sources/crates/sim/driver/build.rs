@@ -1,0 +1,1 @@
+../../../../../../crates/sim/driver/build.rs

@@ -1,0 +1,1 @@
+../../../../../../crates/sim/runtime/build.rs
