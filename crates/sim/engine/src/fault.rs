@@ -61,6 +61,8 @@ pub struct Report {
     pub details: String,
 }
 
+pub(crate) type Result<T> = std::result::Result<T, Box<Report>>;
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} in kernel `{}`", self.kind, self.kernel)?;

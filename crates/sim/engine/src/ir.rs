@@ -5,37 +5,11 @@
 
 use std::sync::Arc;
 
+pub(crate) use crate::lanes::Operand;
 use crate::lanes::{CHUNK, Mask, Registers};
-use crate::numeric::{Mode, Rounding};
-use crate::syntax::{Space, Type};
-
-/// A register of the frame, or an entry in the function's constant pool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Operand(u32);
-
-impl Operand {
-    const CONSTANT: u32 = 1 << 31;
-    /// The first entry of every pool. It also stands for an operand that is not there.
-    pub(crate) const ZERO: Self = Self::constant(0);
-
-    pub(crate) const fn register(index: u32) -> Self {
-        Self(index)
-    }
-
-    pub(crate) const fn constant(index: u32) -> Self {
-        Self(index | Self::CONSTANT)
-    }
-
-    #[inline(always)]
-    pub(crate) fn is_constant(self) -> bool {
-        self.0 & Self::CONSTANT != 0
-    }
-
-    #[inline(always)]
-    pub(crate) fn index(self) -> usize {
-        (self.0 & !Self::CONSTANT) as usize
-    }
-}
+use crate::numeric::Mode;
+use crate::numeric::tensor::Mma;
+use crate::syntax::{Shape, Space, Type};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Instruction {
@@ -106,10 +80,6 @@ pub(crate) enum Op {
     /// Operands: result, member mask, value, lane. The list has whatever else the operation takes.
     Collective(Collective),
 }
-
-/// A digest of the sizes of a function's parameters and result, which caller and callee must agree on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Shape(pub u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
@@ -309,27 +279,11 @@ pub(crate) struct Tile {
     pub by_column: bool,
 }
 
-/// An m × k matrix times a k × n one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mma {
-    pub m: u8,
-    pub n: u8,
-    pub k: u16,
-    pub a: Type,
-    pub b: Type,
-    pub c: Type,
-    pub d: Type,
-    pub saturate: bool,
-    /// Single-bit elements combine by exclusive or, not by and.
-    pub xor: bool,
-    /// For double precision.
-    pub rounding: Rounding,
-}
-
-impl Mma {
-    pub(crate) fn new([m, n]: [u8; 2], k: u16, [d, a, b, c]: [Type; 4]) -> Self {
-        Self { m, n, k, a, b, c, d, saturate: false, xor: false, rounding: Rounding::NearestEven }
-    }
+/// An instruction of the module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Site {
+    pub routine: u32,
+    pub pc: u32,
 }
 
 /// A position in the source language, from `.loc`.

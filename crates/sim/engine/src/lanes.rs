@@ -3,7 +3,33 @@
 //! Every register holds 64 bits for each lane. The bits above an operation's type are unspecified, so
 //! readers truncate. A register's lanes are adjacent, and a warp of one thread has rows of one lane.
 
-use crate::ir::Operand;
+/// A register of the frame, or an entry in the function's constant pool.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Operand(u32);
+
+impl Operand {
+    const CONSTANT: u32 = 1 << 31;
+    /// The first entry of every pool. It also stands for an operand that is not there.
+    pub(crate) const ZERO: Self = Self::constant(0);
+
+    pub(crate) const fn register(index: u32) -> Self {
+        Self(index)
+    }
+
+    pub(crate) const fn constant(index: u32) -> Self {
+        Self(index | Self::CONSTANT)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_constant(self) -> bool {
+        self.0 & Self::CONSTANT != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn index(self) -> usize {
+        (self.0 & !Self::CONSTANT) as usize
+    }
+}
 
 /// A set of the lanes of a warp.
 pub(crate) type Mask = u32;
@@ -61,18 +87,6 @@ lane_types! {
     f32: bits => f32::from_bits(bits as u32),
         value => if value.is_nan() { 0x7fff_ffff } else { value.to_bits().into() };
     f64: bits => f64::from_bits(bits), value => value.to_bits();
-}
-
-/// Makes an [`Op`](crate::ir::Op) with a lane loop of its own from a closure over typed operands.
-macro_rules! lanewise {
-    (|$($name:ident: $ty:ty),*| $body:expr) => {
-        $crate::ir::Op::Lanewise(|registers, operands, mask| {
-            registers.map(operands, mask, #[inline(always)] |[$($name),*]| {
-                $(let $name = <$ty as $crate::lanes::Lane>::from_lane($name);)*
-                $crate::lanes::Lane::into_lane($body)
-            })
-        })
-    };
 }
 
 /// A view of one frame's registers and its function's constants.

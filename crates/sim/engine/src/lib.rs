@@ -4,9 +4,6 @@
 //! `program` links and places the result in `memory`, and `exec` runs it under the eyes of `check`.
 //! This crate serves `ptx-sim`, whose driver API is the stable interface.
 
-#[macro_use]
-mod lanes;
-
 mod arch;
 mod check;
 mod cubin;
@@ -16,6 +13,7 @@ mod exec;
 mod fault;
 pub mod image;
 mod ir;
+mod lanes;
 mod memory;
 mod numeric;
 mod options;

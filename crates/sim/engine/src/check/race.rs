@@ -20,8 +20,7 @@ use rustc_hash::FxHashMap;
 
 use super::clock::{BlockView, Clock, Time};
 use super::shadow::{Shadow, words};
-use crate::exec::Site;
-use crate::ir::{Order, Scope};
+use crate::ir::{Order, Scope, Site};
 use crate::lanes::{Mask, lanes};
 
 const REMEMBERED_ACCESSES: usize = 6;

@@ -3,7 +3,8 @@
 use super::Decoder;
 use super::operands::{Fit, Operands, Role};
 use crate::error::Result;
-use crate::ir::{Collective, MatrixOp, Mma, Op, Operand};
+use crate::ir::{Collective, MatrixOp, Op, Operand};
+use crate::numeric::tensor::Mma;
 use crate::syntax::Space;
 use crate::syntax::Type::{self, *};
 

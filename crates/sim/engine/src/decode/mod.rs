@@ -3,6 +3,18 @@
 //! Each family of instructions takes the modifiers that it knows and reads its own operands. A modifier
 //! that is left over makes the statement an error, so nothing unknown is ever skipped.
 
+/// Makes an [`Op`](crate::ir::Op) with a lane loop of its own from a closure over typed operands.
+macro_rules! lanewise {
+    (|$($name:ident: $ty:ty),*| $body:expr) => {
+        $crate::ir::Op::Lanewise(|registers, operands, mask| {
+            registers.map(operands, mask, #[inline(always)] |[$($name),*]| {
+                $(let $name = <$ty as $crate::lanes::Lane>::from_lane($name);)*
+                $crate::lanes::Lane::into_lane($body)
+            })
+        })
+    };
+}
+
 /// Evaluates `$body` with `$T` naming the Rust type of `$ty`, which must be among those listed.
 macro_rules! by_type {
     ($ty:expr, $T:ident => $body:expr; $($pattern:pat => $rust:ty),+; $last:ty) => {

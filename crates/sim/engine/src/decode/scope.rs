@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::operands::Role;
 use crate::error::{LoadError, Result};
-use crate::ir::{Function, Op, Operand, Shape};
-use crate::syntax::{Declaration, Space, SymbolId, Type};
+use crate::ir::{Function, Op, Operand};
+use crate::syntax::{Declaration, Shape, Space, SymbolId, Type};
 
 #[derive(Clone, Copy)]
 pub(super) struct Register {

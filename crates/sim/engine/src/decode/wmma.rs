@@ -3,7 +3,8 @@
 use super::Decoder;
 use super::operands::{Fit, Operands, Role};
 use crate::error::Result;
-use crate::ir::{MatrixOp, Mma, Operand, Tile};
+use crate::ir::{MatrixOp, Operand, Tile};
+use crate::numeric::tensor::Mma;
 use crate::syntax::Space;
 use crate::syntax::Type::{self, *};
 

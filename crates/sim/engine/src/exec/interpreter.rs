@@ -2,46 +2,14 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use super::block::BlockState;
-use super::bypass::Leaver;
-use super::grid::{Grid, Worker};
-use super::observe::Touch;
-use super::warp::{Group, State, Warp};
-use super::{Result, Site};
-use crate::fault::FaultKind;
+use super::executor::{Executor, Pause};
+use super::instructions::call::Transfer;
+use super::state::warp::{Group, State};
+use crate::check::skipped_barrier::Leaver;
+use crate::fault::{FaultKind, Result};
 use crate::ir::{Function, Instruction, Op, Operand, ScalarFn};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 use crate::numeric::Mode;
-use crate::program::Module;
-
-/// A group stands back after this many reads that could be part of a wait.
-const POLLS_PER_TURN: u32 = 16;
-
-/// Why a group stopped running.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pause {
-    /// It split, met another group, blocked, ended, or used up its budget.
-    Regroup,
-    Polled,
-    /// The random schedule moves on to another warp.
-    Preempted,
-}
-
-/// One warp's turn.
-pub(super) struct Executor<'a> {
-    pub grid: &'a Grid<'a>,
-    pub module: &'a Module,
-    pub worker: &'a mut Worker,
-    pub block: &'a mut BlockState,
-    pub warp: &'a mut Warp,
-    /// The running group. Its `pc` is up to date whenever a fault can be reported.
-    pub group: Group,
-    /// Set by an instruction after which the group must stop.
-    pub pause: Option<Pause>,
-    pub is_observed: bool,
-    /// The current instruction's accesses, if they are being counted.
-    pub touches: Vec<Touch>,
-}
 
 /// What an instruction that is not plain arithmetic does to the flow of its group.
 enum Flow {
@@ -62,35 +30,7 @@ fn on_halves(f: ScalarFn, mode: Mode, a: u64, b: u64, c: u64) -> u64 {
     f(mode, a >> bits, b >> bits, c >> bits) << bits | mode.ty.truncate(f(mode, a, b, c))
 }
 
-impl<'a> Executor<'a> {
-    pub(super) fn new(
-        grid: &'a Grid<'a>,
-        worker: &'a mut Worker,
-        block: &'a mut BlockState,
-        warp: &'a mut Warp,
-    ) -> Self {
-        let (module, is_observed) = (grid.launch.module, grid.launch.options.observes_memory());
-        let group = Group { mask: 0, frame: 0, pc: 0, state: State::Ready };
-        Self { grid, module, worker, block, warp, group, pause: None, is_observed, touches: Vec::new() }
-    }
-
-    pub(super) fn site(&self) -> Site {
-        self.warp.site(&self.group)
-    }
-
-    #[inline(always)]
-    pub(super) fn function(&self, frame: u32) -> &'a Function {
-        &self.module.routines[self.warp.frames[frame as usize].routine as usize].function
-    }
-
-    /// Notes a read that could be part of a wait for another thread.
-    pub(super) fn poll(&mut self) {
-        self.warp.polls += 1;
-        if self.warp.polls >= POLLS_PER_TURN {
-            (self.warp.polls, self.pause) = (0, Some(Pause::Polled));
-        }
-    }
-
+impl Executor<'_> {
     /// Runs `group` until it stops, reaches `meeting_rank`, or jumps with its budget of instructions spent.
     /// Whatever remains of it is then among the warp's groups.
     pub(super) fn run_group<const FOLLOWS_MARKS: bool>(
@@ -194,7 +134,7 @@ impl<'a> Executor<'a> {
             }
             Op::CopyAsync(size) => self.start_copies(size, registers, operands, mask)?,
             Op::CopyBulk { to, from } => self.copy_in_bulk([to, from], registers, operands, mask)?,
-            Op::CommitCopies => self.warp.copies.commit(mask),
+            Op::CommitCopies => self.commit_copies(mask),
             Op::WaitCopies(newest) => self.finish_copies(newest, mask)?,
             Op::Alloca => self.alloca(registers, operands, mask)?,
             Op::StackSave => self.save_stack(registers, operands[0], mask),
@@ -256,14 +196,6 @@ impl<'a> Executor<'a> {
         self.worker.counters.divergent_branches += u64::from(is_divergent);
         Ok(())
     }
-}
-
-/// Where the lanes are after a call or a return.
-pub(super) enum Transfer {
-    /// All of the group went to one place, which is now `self.group`.
-    Together,
-    /// They are among the warp's groups.
-    Apart,
 }
 
 impl From<Transfer> for Flow {

@@ -3,13 +3,12 @@
 use std::fmt::Write;
 use std::sync::PoisonError;
 
-use super::block::{Block, Progress, coordinates};
-use super::grid::Grid;
-use super::interpreter::Executor;
-use super::warp::{Group, State, Warp};
-use super::{Result, Site};
-use crate::fault::{FaultKind, Report};
-use crate::ir::{Op, SourcePosition};
+use super::executor::Executor;
+use super::state::block::Block;
+use super::state::grid::{Grid, coordinates};
+use super::state::warp::{Group, State, Warp};
+use crate::fault::{FaultKind, Report, Result};
+use crate::ir::{Op, Site, SourcePosition};
 use crate::lanes::first_lane;
 
 const FRAMES_SHOWN: u32 = 12;
@@ -120,20 +119,6 @@ impl Block {
             format!("{thread} {what}{others}\n{}", grid.backtrace(warp, group))
         };
         places.iter().take(GROUPS_SHOWN).map(describe).collect()
-    }
-
-    /// Reports a block in which every thread waits.
-    pub(super) fn deadlock(&self, grid: &Grid<'_>) -> Result<Progress> {
-        let is_masked =
-            self.warps.iter().flat_map(|warp| &warp.groups).any(|group| group.state == State::AtCollective);
-        let kind = if is_masked { FaultKind::WarpMask } else { FaultKind::Deadlock };
-        Err(grid.report(
-            kind,
-            format!(
-                "every thread of the block waits for others that never come\n{}",
-                self.describe_threads(grid)
-            ),
-        ))
     }
 }
 

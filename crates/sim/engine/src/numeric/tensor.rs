@@ -8,8 +8,30 @@
 
 use super::{Mode, Rounding, float};
 use crate::arch::Arch;
-use crate::ir::Mma;
 use crate::syntax::Type;
+
+/// An m × k matrix times a k × n one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mma {
+    pub m: u8,
+    pub n: u8,
+    pub k: u16,
+    pub a: Type,
+    pub b: Type,
+    pub c: Type,
+    pub d: Type,
+    pub saturate: bool,
+    /// Single-bit elements combine by exclusive or, not by and.
+    pub xor: bool,
+    /// For double precision.
+    pub rounding: Rounding,
+}
+
+impl Mma {
+    pub(crate) fn new([m, n]: [u8; 2], k: u16, [d, a, b, c]: [Type; 4]) -> Self {
+        Self { m, n, k, a, b, c, d, saturate: false, xor: false, rounding: Rounding::NearestEven }
+    }
+}
 
 /// How one architecture sums one kind of product.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::{Builtin, Module};
-use crate::ir::Shape;
+use crate::syntax::Shape;
 
 pub(crate) struct Footprint {
     /// Indices into [`Module::shared`].

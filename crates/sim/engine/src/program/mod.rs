@@ -10,10 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use self::footprint::Footprint;
 use crate::arch::{Arch, Resources};
 use crate::error::Result;
-use crate::exec::Site;
 use crate::fault::FaultKind;
-use crate::ir::{Function, Shape};
-use crate::memory::{AddressSpace, Allocation, layout};
+use crate::ir::{Function, Site};
+use crate::memory::{AddressSpace, Allocation, MemoryKind, layout};
+use crate::syntax::Shape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameter {
@@ -153,7 +153,7 @@ impl Module {
     }
 
     pub fn constant_bytes(&self) -> u64 {
-        self.variables.iter().filter(|v| v.kind() == crate::MemoryKind::Constant).map(|v| v.size()).sum()
+        self.variables.iter().filter(|v| v.kind() == MemoryKind::Constant).map(|v| v.size()).sum()
     }
 
     pub(crate) fn footprint<'k>(&self, kernel: &'k Kernel) -> &'k Footprint {

@@ -19,6 +19,7 @@ use rustc_hash::FxHashMap;
 
 use super::Type;
 use crate::arch::Arch;
+use crate::error::{LoadError, Result};
 
 /// A PTX ISA version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -157,9 +158,9 @@ impl Dialect {
     }
 
     /// Refuses a directive, a special register or a form of operands that this dialect lacks.
-    pub(crate) fn require(self, feature: &str, line: u32) -> crate::error::Result<()> {
+    pub(crate) fn require(self, feature: &str, line: u32) -> Result<()> {
         self.objection(feature, &[]).map_or(Ok(()), |objection| {
-            Err(crate::LoadError::at(line, format!("`{feature}` is not supported: {objection}")))
+            Err(LoadError::at(line, format!("`{feature}` is not supported: {objection}")))
         })
     }
 

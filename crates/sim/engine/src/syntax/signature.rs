@@ -4,7 +4,10 @@ use std::hash::Hasher;
 
 use super::{Declaration, Dialect, Home, Lexer, Space, Token};
 use crate::error::Result;
-use crate::ir::Shape;
+
+/// A digest of the sizes of a function's parameters and result, which caller and callee must agree on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shape(pub u64);
 
 #[derive(Clone)]
 pub(crate) struct Formal<'a> {

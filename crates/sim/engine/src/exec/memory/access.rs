@@ -4,19 +4,19 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Result;
-use super::atomic::wide_access_lock;
-use super::interpreter::Executor;
-use super::locate::{Intent, Place};
-use crate::ir::{Access, Function, Instruction, Operand};
+use super::translate::{Intent, Place, addresses};
+use crate::exec::executor::Executor;
+use crate::fault::Result;
+use crate::ir::{Access, Function, Instruction};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 use crate::syntax::Space;
 
 impl Place {
     /// Reads element `index` of the access that was located.
     #[inline(always)]
-    pub(super) fn read(self, access: Access, index: usize) -> u64 {
+    pub(crate) fn read(self, access: Access, index: usize) -> u64 {
         assert!(index < access.count.into());
         // SAFETY: `locate` checked that all elements are in live memory, and aligned.
         unsafe {
@@ -31,7 +31,7 @@ impl Place {
 
     /// Writes element `index` of the access that was located for writing.
     #[inline(always)]
-    pub(super) fn write(self, access: Access, index: usize, value: u64) {
+    pub(crate) fn write(self, access: Access, index: usize, value: u64) {
         assert!(index < access.count.into());
         // SAFETY: as in `read`.
         unsafe {
@@ -45,16 +45,12 @@ impl Place {
     }
 }
 
-/// A function that gives each lane's address, from operands 1 and 2.
+/// Makes the strong accesses of 128 bits atomic with respect to each other.
 #[inline(always)]
-pub(super) fn addresses(
-    access: Access,
-    registers: &Registers,
-    operands: &[Operand; 4],
-) -> impl Fn(usize) -> u64 + use<> {
-    let (base, offset) = (registers.row(operands[1]), registers.get(operands[2], 0));
-    let bits = access.address_mask();
-    move |lane| base.get(lane).wrapping_add(offset) & bits
+pub(crate) fn wide_access_lock(access: Access) -> Option<MutexGuard<'static, ()>> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    (access.order.is_strong() && access.size() == 16)
+        .then(|| LOCK.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 #[inline(always)]
@@ -82,7 +78,7 @@ macro_rules! by_element {
 impl Executor<'_> {
     /// Locates one lane's load or store, and shows it to the optional checks.
     #[inline(always)]
-    pub(super) fn reach(
+    pub(crate) fn reach(
         &mut self,
         access: Access,
         lane: usize,
@@ -96,8 +92,29 @@ impl Executor<'_> {
         Ok(place)
     }
 
+    /// Reads a scalar at a generic address, with all the checks of a load.
+    pub(crate) fn read_generic(&mut self, lane: usize, address: u64, size: u8) -> Result<u64> {
+        let access = Access::plain(Space::Generic, size, 1);
+        Ok(self.reach(access, lane, address, Intent::Read)?.read(access, 0))
+    }
+
+    /// Reads a C string, or its first `limit` bytes.
+    pub(crate) fn read_string(&mut self, lane: usize, address: u64, limit: usize) -> Result<Vec<u8>> {
+        if address == 0 {
+            return Ok(b"(null)".into());
+        }
+        let mut bytes = Vec::new();
+        while bytes.len() < limit {
+            match self.read_generic(lane, address.wrapping_add(bytes.len() as u64), 1)? {
+                0 => break,
+                byte => bytes.push(byte as u8),
+            }
+        }
+        Ok(bytes)
+    }
+
     #[inline(always)]
-    pub(super) fn load(
+    pub(crate) fn load(
         &mut self,
         access: Access,
         registers: &Registers,
@@ -131,7 +148,7 @@ impl Executor<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn store(
+    pub(crate) fn store(
         &mut self,
         access: Access,
         registers: &Registers,

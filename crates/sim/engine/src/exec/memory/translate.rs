@@ -1,45 +1,26 @@
 //! Turns a simulated address into host memory, or into a report. Every access of a kernel passes through
 //! here.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-use super::Result;
-use super::interpreter::Executor;
 use crate::check::dataflow::used_bytes;
-use crate::fault::{FaultKind, Report};
-use crate::ir::{Access, Op};
+use crate::exec::executor::Executor;
+use crate::fault::{FaultKind, Report, Result};
+use crate::ir::{Access, Op, Operand};
+use crate::lanes::Registers;
 use crate::memory::layout::{self, NEAR_POISON, SHARED_WINDOW_BITS, STACK_START};
-use crate::memory::{Allocation, MemoryKind, relative_to};
+use crate::memory::{MemoryKind, relative_to};
 use crate::syntax::Space;
 
-const CACHE_ENTRIES: usize = 256;
-
-/// The allocations that a worker has used lately. Holding one keeps its host memory alive.
-pub(super) struct AllocationCache([Option<Arc<Allocation>>; CACHE_ENTRIES]);
-
-impl Default for AllocationCache {
-    fn default() -> Self {
-        Self([const { None }; CACHE_ENTRIES])
-    }
-}
-
-impl AllocationCache {
-    #[inline(always)]
-    pub(super) fn entry(&mut self, address: u64) -> &mut Option<Arc<Allocation>> {
-        &mut self.0[(address >> layout::GAP_BITS) as usize % CACHE_ENTRIES]
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Intent {
+pub(crate) enum Intent {
     Read,
     Write,
     Update,
 }
 
 impl Intent {
-    pub(super) fn verb(self) -> &'static str {
+    pub(crate) fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
             Self::Write => "writes",
@@ -50,7 +31,7 @@ impl Intent {
 
 /// A checked access. `host` is aligned, and valid for the access until the next one is located.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub host: *mut u8,
     /// Never generic.
     pub space: Space,
@@ -58,6 +39,18 @@ pub(super) struct Place {
     pub address: u64,
     /// For a partial word, a bit for each of its bytes that is out of bounds.
     pub outside: u8,
+}
+
+/// A function that gives each lane's address, from operands 1 and 2.
+#[inline(always)]
+pub(crate) fn addresses(
+    access: Access,
+    registers: &Registers,
+    operands: &[Operand; 4],
+) -> impl Fn(usize) -> u64 + use<> {
+    let (base, offset) = (registers.row(operands[1]), registers.get(operands[2], 0));
+    let bits = access.address_mask();
+    move |lane| base.get(lane).wrapping_add(offset) & bits
 }
 
 /// A bit for each byte of the word at `offset` that lies outside an object of `size` bytes.
@@ -86,7 +79,7 @@ impl Executor<'_> {
 
     /// The offset of a shared address within its variable, and that variable's offset and size.
     #[inline(always)]
-    pub(super) fn shared_window(&self, address: u64) -> Option<(u64, usize, u64)> {
+    pub(crate) fn shared_window(&self, address: u64) -> Option<(u64, usize, u64)> {
         let &(start, size) = self.grid.shared_windows.get((address >> SHARED_WINDOW_BITS) as usize)?;
         Some((address % (1 << SHARED_WINDOW_BITS), start as usize, size.into()))
     }
@@ -141,7 +134,7 @@ impl Executor<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn locate(
+    pub(crate) fn locate(
         &mut self,
         access: Access,
         lane: usize,
@@ -190,7 +183,7 @@ impl Executor<'_> {
     }
 
     /// A bit for each byte of the running instruction's access that matters.
-    pub(super) fn used_bytes(&mut self, access: Access) -> u32 {
+    pub(crate) fn used_bytes(&mut self, access: Access) -> u32 {
         let (site, function) = (self.site(), self.function(self.group.frame));
         let Op::Load(load) = function.code[site.pc as usize].op else { return access.bytes() };
         *self.worker.used_bytes.entry(site).or_insert_with(|| used_bytes(function, site.pc as usize, load))
@@ -237,7 +230,7 @@ impl Executor<'_> {
     }
 
     #[cold]
-    pub(super) fn access_fault(
+    pub(crate) fn access_fault(
         &self,
         kind: FaultKind,
         access: Access,
@@ -259,7 +252,7 @@ impl Executor<'_> {
         self.fault(kind, lane, &message)
     }
 
-    pub(super) fn describe_access(
+    pub(crate) fn describe_access(
         &self,
         access: Access,
         lane: usize,

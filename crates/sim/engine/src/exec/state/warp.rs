@@ -5,23 +5,15 @@
 //! polls memory or has had a long turn stands back until the others have run, so every thread makes
 //! progress, as on sm_70 and later, and a spin lock within a warp ends.
 
-use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
 
-use super::copy::PendingCopies;
-use super::interpreter::{Executor, Pause};
-use super::uninit::Marks;
-use super::{Result, Site};
-use crate::fault::FaultKind;
-use crate::ir::Instruction;
-use crate::lanes::{Mask, Registers, first_lane};
+use crate::check::taint::Marks;
+use crate::ir::{Instruction, Site};
+use crate::lanes::{Mask, Registers};
 use crate::program::Module;
 
-/// A warp gives way to the others after about this many instructions.
-const SLICE: u64 = 1 << 14;
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum State {
+pub(crate) enum State {
     Ready,
     /// Ready, but only once no other group is.
     StandingBack,
@@ -31,7 +23,7 @@ pub(super) enum State {
 }
 
 #[derive(Clone, Copy, Hash)]
-pub(super) struct Group {
+pub(crate) struct Group {
     pub mask: Mask,
     pub frame: u32,
     pub pc: u32,
@@ -40,7 +32,7 @@ pub(super) struct Group {
 
 /// One call, made together by some lanes.
 #[derive(Default, Hash)]
-pub(super) struct Frame {
+pub(crate) struct Frame {
     pub routine: u32,
     /// A row for each register, and one more for the stack's height on entry.
     pub slots: Vec<u64>,
@@ -53,13 +45,24 @@ pub(super) struct Frame {
 
 /// A thread's local memory. It grows upwards, so that a write past the newest frame is out of bounds.
 #[derive(Clone, Default, Hash)]
-pub(super) struct Stack {
+pub(crate) struct Stack {
     pub bytes: Vec<u128>,
     pub height: u64,
 }
 
+pub(crate) struct PendingCopy {
+    pub lane: usize,
+    /// How many groups its thread has committed since it began.
+    pub commits: u32,
+    pub to: u64,
+    pub size: u8,
+    pub bytes: [u8; 16],
+    /// A bit for each byte that was uninitialized.
+    pub unwritten: u32,
+}
+
 #[derive(Default)]
-pub(super) struct Warp {
+pub(crate) struct Warp {
     pub index: usize,
     pub width: usize,
     /// The lanes that have not exited.
@@ -73,7 +76,7 @@ pub(super) struct Warp {
     pub kernel_frame_bytes: u64,
     /// The barrier at which the whole warp waits.
     pub parked_at: Option<usize>,
-    pub copies: PendingCopies,
+    pub copies: Vec<PendingCopy>,
     /// The last store to global or shared memory since the warp was at a barrier, and the lanes that made it.
     pub last_store: Option<(Site, Mask)>,
     pub marks: Marks,
@@ -82,17 +85,17 @@ pub(super) struct Warp {
 }
 
 impl Group {
-    fn can_run(&self) -> bool {
+    pub(crate) fn can_run(&self) -> bool {
         matches!(self.state, State::Ready | State::StandingBack)
     }
 }
 
 impl Warp {
-    pub(super) fn new(index: usize, width: usize) -> Self {
+    pub(crate) fn new(index: usize, width: usize) -> Self {
         Self { index, width, stacks: vec![Stack::default(); width], ..Self::default() }
     }
 
-    pub(super) fn reset(&mut self) {
+    pub(crate) fn reset(&mut self) {
         self.live = Mask::MAX >> (32 - self.width);
         (self.has_started, self.parked_at, self.steps, self.polls) = (false, None, 0, 0);
         self.groups.clear();
@@ -102,25 +105,25 @@ impl Warp {
         (self.copies, self.last_store, self.marks) = Default::default();
     }
 
-    pub(super) fn can_run(&self) -> bool {
+    pub(crate) fn can_run(&self) -> bool {
         !self.has_started || self.groups.iter().any(Group::can_run)
     }
 
-    pub(super) fn thread(&self, lane: usize) -> usize {
+    pub(crate) fn thread(&self, lane: usize) -> usize {
         self.index * 32 + lane
     }
 
-    pub(super) fn site(&self, group: &Group) -> Site {
+    pub(crate) fn site(&self, group: &Group) -> Site {
         Site { routine: self.frames[group.frame as usize].routine, pc: group.pc }
     }
 
-    pub(super) fn instruction<'m>(&self, module: &'m Module, group: &Group) -> &'m Instruction {
+    pub(crate) fn instruction<'m>(&self, module: &'m Module, group: &Group) -> &'m Instruction {
         &module.routines[self.site(group).routine as usize].function.code[group.pc as usize]
     }
 
     /// The view must be dropped before the frame is given to another call.
     #[inline(always)]
-    pub(super) fn registers(&mut self, module: &Module, frame: u32) -> Registers {
+    pub(crate) fn registers(&mut self, module: &Module, frame: u32) -> Registers {
         let frame = &mut self.frames[frame as usize];
         let function = &module.routines[frame.routine as usize].function;
         assert!(frame.slots.len() > function.register_count as usize * self.width);
@@ -130,7 +133,7 @@ impl Warp {
     }
 
     /// Adds a group, or merges it with one that can run from the same place.
-    pub(super) fn add(&mut self, group: Group) {
+    pub(crate) fn add(&mut self, group: Group) {
         let is_alike =
             |other: &&mut Group| other.can_run() && (other.frame, other.pc) == (group.frame, group.pc);
         match self.groups.iter_mut().find(is_alike).filter(|_| group.can_run()) {
@@ -141,7 +144,7 @@ impl Warp {
     }
 
     /// Lets the waiting lanes among `lanes` go on after their instruction.
-    pub(super) fn resume(&mut self, lanes: Mask) {
+    pub(crate) fn resume(&mut self, lanes: Mask) {
         while let Some(index) =
             self.groups.iter().position(|group| !group.can_run() && group.mask & lanes != 0)
         {
@@ -151,77 +154,7 @@ impl Warp {
         }
     }
 
-    pub(super) fn fingerprint(&self, hasher: &mut impl Hasher) {
+    pub(crate) fn fingerprint(&self, hasher: &mut impl Hasher) {
         (&self.groups, &self.frames, &self.stacks).hash(hasher);
-    }
-}
-
-impl Executor<'_> {
-    /// Takes the group to run next, with the rank at which it reaches another.
-    fn next_group(&mut self) -> Option<(Group, u32)> {
-        let (warp, module) = (&mut *self.warp, self.module);
-        if let [Group { state: State::Ready, .. }] = warp.groups[..] {
-            return warp.groups.pop().map(|group| (group, u32::MAX));
-        }
-        let rank = |warp: &Warp, group: &Group| warp.instruction(module, group).rank;
-        let mut ready = warp.groups.iter().enumerate().filter(|(_, group)| group.state == State::Ready);
-        let (index, _) = match &mut self.worker.random {
-            Some(random) => ready.nth(random.below(ready.clone().count().max(1)))?,
-            None => ready.min_by_key(|(_, group)| {
-                (Reverse(warp.frames[group.frame as usize].depth), rank(warp, group))
-            })?,
-        };
-        let group = warp.groups.swap_remove(index);
-        let others =
-            warp.groups.iter().filter(|other| other.state == State::Ready && other.frame == group.frame);
-        let ahead = others.map(|other| rank(warp, other)).filter(|&other| other > rank(warp, &group));
-        Some((group, ahead.min().unwrap_or(u32::MAX)))
-    }
-
-    /// Runs the warp until it has had its turn or cannot go on. Returns whether it stopped to poll.
-    pub(super) fn run_slice(&mut self) -> Result<bool> {
-        if !self.warp.has_started {
-            self.start_kernel()?;
-        }
-        if !self.warp.groups.iter().any(|group| group.state == State::Ready) {
-            self.warp
-                .groups
-                .iter_mut()
-                .filter(|group| group.can_run())
-                .for_each(|group| group.state = State::Ready);
-        }
-        let (end, mut has_polled) = (self.warp.steps + SLICE, false);
-        let limit = self.grid.launch.options.step_limit.unwrap_or(u64::MAX);
-        while let Some((group, meeting_rank)) = self.next_group() {
-            let budget = end.min(limit).saturating_sub(self.warp.steps);
-            let pause = if self.grid.launch.options.uninitialized {
-                self.run_group::<true>(group, meeting_rank, budget)?
-            } else {
-                self.run_group::<false>(group, meeting_rank, budget)?
-            };
-            if self.warp.steps > limit {
-                let message = format!("is still running after its warp has issued {limit} instructions");
-                return Err(self.fault(FaultKind::StepLimit, first_lane(group.mask), &message));
-            }
-            has_polled |= pause == Pause::Polled;
-            if pause == Pause::Preempted || self.warp.steps >= end {
-                break;
-            }
-        }
-        if !has_polled && self.warp.steps >= end {
-            self.end_long_turn();
-        }
-        Ok(has_polled)
-    }
-
-    /// After a very long run the group that is behind stands back, in case it waits for one of the others.
-    fn end_long_turn(&mut self) {
-        const LONG_TURN_SLICES: u64 = 16;
-        if (self.warp.steps / SLICE).is_multiple_of(LONG_TURN_SLICES)
-            && self.warp.groups.len() > 1
-            && let Some((group, _)) = self.next_group()
-        {
-            self.warp.add(Group { state: State::StandingBack, ..group });
-        }
     }
 }

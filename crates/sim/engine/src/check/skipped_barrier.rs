@@ -4,19 +4,18 @@
 //! an aligned barrier and does the work after it breaks the manual's rule that all evaluate its condition
 //! alike. What tells the two apart here is its last store: one that the waiting threads must also come to.
 
-use super::Site;
-use crate::ir::{Function, Op};
+use crate::ir::{Function, Op, Site};
 use crate::program::Module;
 
 /// A thread that has exited since the block's last barrier, and its last store to memory that others can see.
 #[derive(Clone, Copy)]
-pub(super) struct Leaver {
+pub(crate) struct Leaver {
     pub thread: usize,
     pub store: Site,
 }
 
 impl Leaver {
-    pub(super) fn went_round(self, barrier: Site, module: &Module) -> bool {
+    pub(crate) fn went_round(self, barrier: Site, module: &Module) -> bool {
         if self.store.routine != barrier.routine {
             return false;
         }

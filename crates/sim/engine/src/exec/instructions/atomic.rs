@@ -2,25 +2,15 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Result;
-use super::access::addresses;
-use super::interpreter::Executor;
-use super::locate::{Intent, Place};
-use crate::fault::FaultKind;
+use crate::exec::executor::Executor;
+use crate::exec::memory::access::wide_access_lock;
+use crate::exec::memory::translate::{Intent, Place, addresses};
+use crate::fault::{FaultKind, Result};
 use crate::ir::{Access, AtomicOp, Operand, OperandList};
 use crate::lanes::{Mask, Registers, lanes};
 use crate::numeric::{Mode, float, mbarrier};
 use crate::syntax::{Space, Type};
-
-/// Makes the strong accesses of 128 bits atomic with respect to each other.
-#[inline(always)]
-pub(super) fn wide_access_lock(access: Access) -> Option<MutexGuard<'static, ()>> {
-    static LOCK: Mutex<()> = Mutex::new(());
-    (access.order.is_strong() && access.size() == 16)
-        .then(|| LOCK.lock().unwrap_or_else(PoisonError::into_inner))
-}
 
 /// The new value, from the old one and the operands. It may have stray bits above its type.
 pub(super) fn combine(op: AtomicOp, ty: Type, old: u64, b: u64, c: u64) -> u64 {
@@ -80,7 +70,7 @@ impl Place {
                 // SAFETY: `locate` checked that all elements are in live, writable memory, and aligned.
                 let cell = unsafe { <$atomic>::from_ptr(self.host.cast::<$integer>().add(index)) };
                 let changed = |old: $integer| Some(f(old.into()) as $integer).filter(|&new| new != old);
-                let (Ok(old) | Err(old)) = cell.fetch_update(SeqCst, SeqCst, changed);
+                let (Ok(old) | Err(old)) = cell.try_update(SeqCst, SeqCst, changed);
                 (old.into(), changed(old).unwrap_or(old).into())
             }};
         }
@@ -94,7 +84,7 @@ impl Place {
 
 impl Executor<'_> {
     #[inline(never)]
-    pub(super) fn atomic(
+    pub(crate) fn atomic(
         &mut self,
         (access, op, ty): (Access, AtomicOp, Type),
         registers: &Registers,

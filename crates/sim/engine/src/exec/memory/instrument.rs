@@ -2,55 +2,20 @@
 
 use smallvec::SmallVec;
 
-use super::Result;
-use super::grid::Grid;
-use super::interpreter::{Executor, Pause};
-use super::locate::{Intent, Place};
-use crate::check::race::{Event, History, Knowledge};
-use crate::check::shadow::{Shadow, words};
-use crate::fault::{FaultKind, Report};
+use super::translate::{Intent, Place};
+use crate::check::race::Event;
+use crate::check::shadow::words;
+use crate::exec::executor::{Executor, Pause, Touch};
+use crate::exec::state::block::BlockObservers;
+use crate::fault::{FaultKind, Report, Result};
 use crate::ir::{Access, Order, Scope};
-use crate::lanes::{Mask, lanes};
+use crate::lanes::{Mask, first_lane, lanes};
 use crate::syntax::Space;
-
-/// One lane's part in a request.
-pub(super) struct Touch {
-    lane: usize,
-    space: Space,
-    address: u64,
-}
-
-/// The checks that watch global memory run on one worker, which holds their state.
-#[derive(Default)]
-pub(super) struct GlobalObservers {
-    history: History,
-    /// For each word, the bytes read by `ld.global.nc` and the bytes written, each with a recent access.
-    coherence: Shadow<[Option<(u8, Event)>; 2]>,
-}
-
-#[derive(Default)]
-pub(super) struct BlockObservers {
-    pub knowledge: Option<Knowledge>,
-    history: History,
-    /// Which bytes of shared memory have been written.
-    pub written: Vec<bool>,
-}
-
-impl BlockObservers {
-    pub(super) fn new(grid: &Grid<'_>, block: u64) -> Self {
-        let options = grid.launch.options;
-        Self {
-            knowledge: options.race.then(|| Knowledge::new(block, grid.threads_per_block)),
-            history: History::default(),
-            written: vec![false; if options.uninitialized { grid.shared_bytes } else { 0 }],
-        }
-    }
-}
 
 impl Executor<'_> {
     /// `bytes` has a bit for each byte of the access that counts as touched.
     #[inline(never)]
-    pub(super) fn observe(
+    pub(crate) fn observe(
         &mut self,
         access: Access,
         lane: usize,
@@ -72,7 +37,7 @@ impl Executor<'_> {
             .worker
             .random
             .as_mut()
-            .is_some_and(|random| lane == crate::lanes::first_lane(self.group.mask) && random.below(2) == 0)
+            .is_some_and(|random| lane == first_lane(self.group.mask) && random.below(2) == 0)
         {
             self.pause.get_or_insert(Pause::Preempted);
         }
@@ -173,15 +138,21 @@ impl Executor<'_> {
         report
     }
 
-    pub(super) fn observe_fence(&mut self, order: Order, scope: Scope, mask: Mask) {
+    pub(crate) fn observe_fence(&mut self, order: Order, scope: Scope, mask: Mask) {
         if let Some(knowledge) = &mut self.block.observers.knowledge {
             lanes(mask).for_each(|lane| knowledge.fence(self.warp.thread(lane) as u16, order, scope));
         }
     }
 
+    pub(crate) fn sync_whole_warp(&mut self) {
+        if let Some(knowledge) = &mut self.block.observers.knowledge {
+            knowledge.sync_warp(self.warp.index, Mask::MAX);
+        }
+    }
+
     /// Counts the accesses that have been observed as one request of the warp.
     #[inline(always)]
-    pub(super) fn end_request(&mut self, access: Access, intent: Intent) {
+    pub(crate) fn end_request(&mut self, access: Access, intent: Intent) {
         if !self.touches.is_empty() {
             self.count_request(access.size(), intent);
         }

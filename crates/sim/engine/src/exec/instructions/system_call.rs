@@ -1,14 +1,11 @@
 //! The functions that the driver provides to kernels.
 
-use super::Result;
-use super::interpreter::Executor;
-use super::locate::Intent;
-use crate::fault::FaultKind;
-use crate::ir::{Access, OperandList};
+use crate::exec::executor::Executor;
+use crate::fault::{FaultKind, Result};
+use crate::ir::OperandList;
 use crate::lanes::{Mask, Registers, lanes};
 use crate::memory::heap_cost;
 use crate::program::Builtin;
-use crate::syntax::Space;
 
 impl Executor<'_> {
     pub(super) fn call_builtin(
@@ -64,26 +61,5 @@ impl Executor<'_> {
         }
         self.touches.clear();
         Ok(())
-    }
-
-    /// Reads a scalar at a generic address, with all the checks of a load.
-    pub(super) fn read_generic(&mut self, lane: usize, address: u64, size: u8) -> Result<u64> {
-        let access = Access::plain(Space::Generic, size, 1);
-        Ok(self.reach(access, lane, address, Intent::Read)?.read(access, 0))
-    }
-
-    /// Reads a C string, or its first `limit` bytes.
-    pub(super) fn read_string(&mut self, lane: usize, address: u64, limit: usize) -> Result<Vec<u8>> {
-        if address == 0 {
-            return Ok(b"(null)".into());
-        }
-        let mut bytes = Vec::new();
-        while bytes.len() < limit {
-            match self.read_generic(lane, address.wrapping_add(bytes.len() as u64), 1)? {
-                0 => break,
-                byte => bytes.push(byte as u8),
-            }
-        }
-        Ok(bytes)
     }
 }

@@ -8,87 +8,21 @@
 //!
 //! Registers and local variables that were never assigned are not marked.
 
-use rustc_hash::FxHashMap;
-
-use super::access::addresses;
-use super::interpreter::Executor;
-use super::locate::{Intent, Place};
-use super::{Result, Site};
+use super::translate::{Intent, Place, addresses};
 use crate::check::dataflow::affected_bits;
-use crate::fault::FaultKind;
+use crate::check::taint::{Mark, Source, Stage};
+use crate::exec::executor::Executor;
+use crate::fault::{FaultKind, Result};
 use crate::ir::{Access, Function, Instruction, Op, Operand, OperandList};
 use crate::lanes::{Mask, Registers, lanes};
 use crate::memory::MemoryKind;
 use crate::memory::layout::{RESERVED_SHARED, STACK_START};
 use crate::syntax::Space;
 
-/// What has become of the bytes since they were loaded.
-#[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    /// They were copied together with written bytes.
-    Padding,
-    Copied,
-    Computed,
-}
-
-/// The load that met unwritten bytes.
-#[derive(Clone, Copy)]
-struct Source {
-    access: Access,
-    address: u64,
-    site: Site,
-    stage: Stage,
-}
-
-#[derive(Clone, Copy)]
-struct Mark {
-    bits: u64,
-    source: Source,
-}
-
-/// The marks of one warp.
-#[derive(Default)]
-pub(super) struct Marks {
-    /// By frame, register and lane.
-    registers: FxHashMap<(u32, Operand, usize), Mark>,
-    /// By lane and local address.
-    stack: FxHashMap<(usize, u64), Source>,
-}
-
-impl Marks {
-    fn get(&self, frame: u32, register: Operand, lane: usize, bits: u64) -> Option<Mark> {
-        let mark = self.registers.get(&(frame, register, lane))?;
-        Some(Mark { bits: mark.bits & bits, ..*mark }).filter(|mark| mark.bits != 0)
-    }
-
-    fn set(&mut self, frame: u32, register: Operand, lane: usize, mark: Option<Mark>) {
-        match mark.filter(|mark| mark.bits != 0) {
-            Some(mark) => drop(self.registers.insert((frame, register, lane), mark)),
-            None if self.registers.is_empty() => {}
-            None => drop(self.registers.remove(&(frame, register, lane))),
-        }
-    }
-
-    /// Passes the marks of arguments or results, given as pairs of registers, from one frame to another.
-    pub(super) fn pass(
-        &mut self,
-        [from, to]: [u32; 2],
-        pairs: impl Iterator<Item = [Operand; 2]>,
-        mask: Mask,
-    ) {
-        if self.registers.is_empty() {
-            return;
-        }
-        for [source, target] in pairs {
-            lanes(mask).for_each(|lane| self.set(to, target, lane, self.get(from, source, lane, u64::MAX)));
-        }
-    }
-}
-
 impl Executor<'_> {
     /// Follows the marks through the instruction that is about to run in the lanes of `mask`.
     #[inline(always)]
-    pub(super) fn follow_marks(
+    pub(crate) fn follow_marks(
         &mut self,
         instruction: &Instruction,
         function: &Function,
@@ -159,7 +93,7 @@ impl Executor<'_> {
     }
 
     /// For an operation that needs these bits of its inputs, and whose outputs are then initialized.
-    pub(super) fn consume(&mut self, list: &OperandList, bits: u64, mask: Mask) -> Result<()> {
+    pub(crate) fn consume(&mut self, list: &OperandList, bits: u64, mask: Mask) -> Result<()> {
         self.use_registers(&list.inputs, bits, mask, "uses")?;
         for &output in &list.outputs {
             lanes(mask).for_each(|lane| self.warp.marks.set(self.group.frame, output, lane, None));
@@ -274,7 +208,7 @@ impl Executor<'_> {
     }
 
     /// A bit for each byte of a located access that nothing has written. It is zero if the check is off.
-    pub(super) fn unwritten_bytes(&mut self, access: Access, lane: usize, place: Place) -> u32 {
+    pub(crate) fn unwritten_bytes(&mut self, access: Access, lane: usize, place: Place) -> u32 {
         let those = |test: &dyn Fn(u64) -> bool| {
             (0..access.size()).fold(0, |bytes, byte| bytes | u32::from(test(place.address + byte)) << byte)
         };
@@ -298,7 +232,7 @@ impl Executor<'_> {
     }
 
     /// Notes a write to global or shared memory, which leaves the bytes in `unwritten` uninitialized.
-    pub(super) fn note_written(&mut self, access: Access, place: Place, unwritten: u32) {
+    pub(crate) fn note_written(&mut self, access: Access, place: Place, unwritten: u32) {
         match place.space {
             _ if !self.grid.launch.options.uninitialized => {}
             Space::Shared if let Some((offset, start, _)) = self.shared_window(place.address) => {
@@ -315,7 +249,7 @@ impl Executor<'_> {
     }
 
     /// Checks an access by an instruction that does not carry marks, such as an atomic.
-    pub(super) fn check_written(
+    pub(crate) fn check_written(
         &mut self,
         access: Access,
         lane: usize,

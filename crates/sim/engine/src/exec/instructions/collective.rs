@@ -5,46 +5,16 @@
 
 use smallvec::SmallVec;
 
-use super::Result;
 use super::atomic::combine;
-use super::interpreter::Executor;
-use super::warp::{Group, State};
-use crate::fault::FaultKind;
-use crate::ir::{Collective, Instruction, Op, Operand, OperandList, Shuffle, Vote};
+use super::participant::Party;
+use crate::exec::executor::Executor;
+use crate::exec::state::warp::{Group, State};
+use crate::fault::{FaultKind, Result};
+use crate::ir::{Collective, Op, Operand, Shuffle, Vote};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 
 /// What a shuffle reads from a lane that takes no part. The manual leaves it undefined.
 const UNDEFINED: u64 = 0xdead_beef;
-
-/// Lanes that wait at one instruction.
-#[derive(Clone, Copy)]
-pub(super) struct Party<'a> {
-    pub group: Group,
-    pub op: Collective,
-    pub instruction: &'a Instruction,
-    pub list: &'a OperandList,
-    pub registers: Registers,
-}
-
-impl Party<'_> {
-    fn operand(&self, index: usize, lane: usize) -> u64 {
-        self.registers.get(self.instruction.operands[index], lane)
-    }
-
-    fn members(&self, lane: usize) -> Mask {
-        self.operand(1, lane) as Mask
-    }
-
-    /// Its lanes that name exactly these members.
-    fn naming(&self, members: Mask) -> Mask {
-        if self.instruction.operands[1].is_constant() {
-            return if self.members(0) == members { self.group.mask } else { 0 };
-        }
-        lanes(self.group.mask)
-            .filter(|&lane| self.members(lane) == members)
-            .fold(0, |mask, lane| mask | 1 << lane)
-    }
-}
 
 /// The lane that a shuffle reads, and whether it is in range.
 fn shuffle_source(mode: Shuffle, lane: usize, b: u64, c: u64) -> (usize, bool) {
@@ -61,7 +31,7 @@ fn shuffle_source(mode: Shuffle, lane: usize, b: u64, c: u64) -> (usize, bool) {
 }
 
 impl<'a> Executor<'a> {
-    pub(super) fn join_collective(
+    pub(crate) fn join_collective(
         &mut self,
         registers: &Registers,
         members: Operand,
@@ -98,7 +68,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Carries out every operation whose members have all come.
-    pub(super) fn complete_collectives(&mut self) -> Result<()> {
+    pub(crate) fn complete_collectives(&mut self) -> Result<()> {
         let parties = self.parties();
         let mut undecided = parties.iter().fold(0, |mask, party| mask | party.group.mask);
         for party in &parties {

@@ -7,80 +7,14 @@
 
 use std::hash::Hasher;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::Result;
-use super::block::Block;
-use super::grid::{Grid, Worker};
-use crate::fault::FaultKind;
+use crate::exec::state::block::Block;
+use crate::exec::state::grid::Grid;
+use crate::exec::state::worker::Worker;
+use crate::fault::{FaultKind, Result};
 
 const GRACE: Duration = Duration::from_secs(2);
-
-#[derive(Default)]
-pub(super) struct Stalls(Mutex<Census>);
-
-#[derive(Default)]
-struct Census {
-    /// Goes up whenever a worker may have changed what the others see.
-    epoch: u64,
-    workers: usize,
-    /// The workers that have stalled in this epoch.
-    stalled: usize,
-}
-
-/// One worker's search for a repeated state, by Brent's method.
-#[derive(Default)]
-pub(super) struct Watch {
-    has_progressed: bool,
-    epoch: u64,
-    remembered: Option<u64>,
-    /// The samples since that state was last seen, and how many may pass before another is remembered.
-    age: u64,
-    patience: u64,
-    stalled_since: Option<Instant>,
-}
-
-impl Watch {
-    /// Something happened that the blocks' own state does not show.
-    #[inline(always)]
-    pub(super) fn note_progress(&mut self) {
-        self.has_progressed = true;
-    }
-
-    fn repeats(&mut self, state: u64) -> bool {
-        let repeats = self.remembered == Some(state);
-        self.age = if repeats { 0 } else { self.age + 1 };
-        if self.age > self.patience {
-            (self.remembered, self.age, self.patience) = (Some(state), 0, 2 * self.patience + 1);
-            // A thread that was only waiting for its turn has moved on after all.
-            self.has_progressed = self.stalled_since.is_some();
-        }
-        repeats
-    }
-}
-
-impl Census {
-    fn advance(&mut self) {
-        (self.epoch, self.stalled) = (self.epoch + 1, 0);
-    }
-}
-
-impl Stalls {
-    fn census(&self) -> MutexGuard<'_, Census> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(super) fn enter(&self) {
-        self.census().workers += 1;
-    }
-
-    pub(super) fn leave(&self) {
-        let mut census = self.census();
-        census.workers -= 1;
-        census.advance();
-    }
-}
 
 impl Grid<'_> {
     pub(super) fn look_for_stall(&self, worker: &mut Worker, resident: &[Block]) -> Result<()> {
@@ -89,7 +23,7 @@ impl Grid<'_> {
             census.advance();
         }
         if watch.epoch != census.epoch {
-            *watch = Watch { epoch: census.epoch, ..Watch::default() };
+            watch.restart(census.epoch);
             return Ok(());
         }
         let all_stalled = census.stalled == census.workers;

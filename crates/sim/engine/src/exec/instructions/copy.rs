@@ -1,9 +1,9 @@
 //! `cp.async`. A copy reads at once but writes only when it is waited for, so that a missing wait shows.
 
-use super::Result;
-use super::interpreter::Executor;
-use super::locate::Intent;
-use crate::fault::FaultKind;
+use crate::exec::executor::Executor;
+use crate::exec::memory::translate::Intent;
+use crate::exec::state::warp::PendingCopy;
+use crate::fault::{FaultKind, Result};
 use crate::ir::{Access, Operand};
 use crate::lanes::{Mask, Registers, lanes};
 use crate::syntax::Space;
@@ -11,30 +11,8 @@ use crate::syntax::Space;
 /// Past this many in a warp the copies complete by themselves, as they may at any time.
 const MAX_PENDING: usize = 1 << 16;
 
-#[derive(Default)]
-pub(super) struct PendingCopies(Vec<Copy>);
-
-struct Copy {
-    lane: usize,
-    /// How many groups its thread has committed since it began.
-    commits: u32,
-    to: u64,
-    size: u8,
-    bytes: [u8; 16],
-    /// A bit for each byte that was uninitialized.
-    unwritten: u32,
-}
-
-impl PendingCopies {
-    pub(super) fn commit(&mut self, mask: Mask) {
-        for copy in self.0.iter_mut().filter(|copy| mask >> copy.lane & 1 != 0) {
-            copy.commits = copy.commits.saturating_add(1);
-        }
-    }
-}
-
 impl Executor<'_> {
-    pub(super) fn start_copies(
+    pub(crate) fn start_copies(
         &mut self,
         size: u8,
         registers: &Registers,
@@ -64,17 +42,23 @@ impl Executor<'_> {
                 unwritten |= self.unwritten_bytes(piece, lane, place) << (address - from);
                 chunk.iter_mut().enumerate().for_each(|(index, byte)| *byte = place.read(piece, index) as u8);
             }
-            self.warp.copies.0.push(Copy { lane, commits: 0, to, size, bytes, unwritten });
+            self.warp.copies.push(PendingCopy { lane, commits: 0, to, size, bytes, unwritten });
         }
         self.end_request(whole, Intent::Read);
-        if self.warp.copies.0.len() > MAX_PENDING { self.complete_copies(|_| true) } else { Ok(()) }
+        if self.warp.copies.len() > MAX_PENDING { self.complete_copies(|_| true) } else { Ok(()) }
     }
 
-    pub(super) fn finish_copies(&mut self, newest: Option<u32>, mask: Mask) -> Result<()> {
+    pub(crate) fn commit_copies(&mut self, mask: Mask) {
+        for copy in self.warp.copies.iter_mut().filter(|copy| mask >> copy.lane & 1 != 0) {
+            copy.commits = copy.commits.saturating_add(1);
+        }
+    }
+
+    pub(crate) fn finish_copies(&mut self, newest: Option<u32>, mask: Mask) -> Result<()> {
         self.complete_copies(|copy| mask >> copy.lane & 1 != 0 && Some(copy.commits) > newest)
     }
 
-    pub(super) fn copy_in_bulk(
+    pub(crate) fn copy_in_bulk(
         &mut self,
         spaces: [Space; 2],
         registers: &Registers,
@@ -107,8 +91,8 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn complete_copies(&mut self, is_due: impl Fn(&mut Copy) -> bool) -> Result<()> {
-        let due: Vec<_> = self.warp.copies.0.extract_if(.., is_due).collect();
+    fn complete_copies(&mut self, is_due: impl Fn(&mut PendingCopy) -> bool) -> Result<()> {
+        let due: Vec<_> = self.warp.copies.extract_if(.., is_due).collect();
         for request in due.chunk_by(|a, b| a.lane < b.lane && a.size == b.size) {
             let access = Access::plain(Space::Shared, 1, request[0].size);
             for copy in request {

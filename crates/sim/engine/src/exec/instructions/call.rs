@@ -1,21 +1,29 @@
 //! Calls, returns and the stack.
 
-use super::Result;
-use super::interpreter::{Executor, Transfer};
-use super::warp::{Frame, Group, State};
 use crate::arch::Arch;
-use crate::fault::FaultKind;
-use crate::ir::{Function, Operand, OperandList, Shape};
+use crate::exec::executor::Executor;
+use crate::exec::state::warp::{Frame, Group, State};
+use crate::fault::{FaultKind, Report, Result};
+use crate::ir::{Function, Operand, OperandList};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 use crate::memory::layout::{self, STACK_START};
+use crate::syntax::Shape;
 
 /// What a call takes from the stack besides its variables. A GPU takes more, to save registers.
 const CALL_BYTES: u64 = 16;
 /// The most that a worker spends on registers and stacks.
 const MAX_THREAD_BYTES: usize = 4 << 30;
 
+/// Where the lanes are after a call or a return.
+pub(crate) enum Transfer {
+    /// All of the group went to one place, which is now `self.group`.
+    Together,
+    /// They are among the warp's groups.
+    Apart,
+}
+
 impl Executor<'_> {
-    pub(super) fn start_kernel(&mut self) -> Result<()> {
+    pub(crate) fn start_kernel(&mut self) -> Result<()> {
         let mask = self.warp.live;
         let frame = self.new_frame(self.grid.launch.kernel.routine, mask, 0)?;
         self.warp.add(Group { mask, frame, pc: 0, state: State::Ready });
@@ -35,7 +43,7 @@ impl Executor<'_> {
         fits
     }
 
-    fn out_of_host_memory(&self) -> Box<crate::Report> {
+    fn out_of_host_memory(&self) -> Box<Report> {
         let details = format!(
             "the running threads need more than {} GiB for registers and stacks",
             MAX_THREAD_BYTES >> 30
@@ -103,7 +111,7 @@ impl Executor<'_> {
         is_kernel && self.function(self.group.frame).code[self.group.pc as usize].weight == 0
     }
 
-    pub(super) fn alloca(
+    pub(crate) fn alloca(
         &mut self,
         registers: &Registers,
         [d, size, align, _]: [Operand; 4],
@@ -119,11 +127,11 @@ impl Executor<'_> {
         Ok(())
     }
 
-    pub(super) fn save_stack(&self, registers: &Registers, d: Operand, mask: Mask) {
+    pub(crate) fn save_stack(&self, registers: &Registers, d: Operand, mask: Mask) {
         registers.fill(d, mask, |lane| STACK_START + self.warp.stacks[lane].height);
     }
 
-    pub(super) fn restore_stack(&mut self, registers: &Registers, saved: Operand, mask: Mask) -> Result<()> {
+    pub(crate) fn restore_stack(&mut self, registers: &Registers, saved: Operand, mask: Mask) -> Result<()> {
         for lane in lanes(mask) {
             let height = u64::from(registers.get(saved, lane) as u32).wrapping_sub(STACK_START);
             if height > self.warp.stacks[lane].height {
@@ -155,7 +163,7 @@ impl Executor<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn call(
+    pub(crate) fn call(
         &mut self,
         shape: Shape,
         registers: &Registers,
@@ -215,7 +223,7 @@ impl Executor<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn return_from(
+    pub(crate) fn return_from(
         &mut self,
         function: &Function,
         registers: &Registers,

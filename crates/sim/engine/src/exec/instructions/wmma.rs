@@ -1,13 +1,13 @@
 //! `wmma`. The manual leaves the layout of its fragments open. Here each lane holds the next run of the
 //! matrix's elements, row by row, and the runs start again if the fragment has room for more.
 
-use super::Result;
-use super::interpreter::Executor;
-use super::locate::Intent;
-use super::matrix::{Fragment, accumulate, element_value};
+use super::mma::{Fragment, accumulate, element_value};
 use crate::arch::Arch;
-use crate::fault::FaultKind;
-use crate::ir::{Access, Mma, Tile};
+use crate::exec::executor::Executor;
+use crate::exec::memory::translate::Intent;
+use crate::fault::{FaultKind, Result};
+use crate::ir::{Access, Tile};
+use crate::numeric::tensor::Mma;
 use crate::syntax::Type;
 
 /// For each element that `registers` hold: its register, its lane and its lowest bit.

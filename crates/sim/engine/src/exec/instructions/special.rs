@@ -1,15 +1,15 @@
 //! The values of special registers.
 
-use super::block::coordinates;
-use super::interpreter::Executor;
 use crate::arch::Arch;
+use crate::exec::executor::Executor;
+use crate::exec::state::grid::coordinates;
 use crate::ir::{Operand, Special};
 use crate::lanes::{Mask, Registers};
 use crate::memory::layout;
 
 impl Executor<'_> {
     #[inline(never)]
-    pub(super) fn read_special(&mut self, special: Special, registers: &Registers, d: Operand, mask: Mask) {
+    pub(crate) fn read_special(&mut self, special: Special, registers: &Registers, d: Operand, mask: Mask) {
         let (launch, first_thread) = (self.grid.launch, self.warp.thread(0));
         let by_lane = |f: fn(usize) -> u32| registers.fill(d, mask, |lane| f(lane).into());
         let half = |value: u64, high: bool| if high { value >> 32 } else { value };

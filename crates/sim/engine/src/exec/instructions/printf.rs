@@ -1,35 +1,13 @@
 //! `vprintf`. As in the driver, the host's C library formats each number.
 
-use std::collections::VecDeque;
 use std::ffi::CString;
 use std::sync::PoisonError;
 
-use super::Result;
-use super::interpreter::Executor;
+use crate::exec::executor::Executor;
+use crate::fault::Result;
 
 /// The widest field, and the highest precision.
 const MAX_FIELD: usize = 1 << 12;
-
-/// What a launch has printed. When it is full the oldest messages go, as in the driver's circular buffer.
-#[derive(Default)]
-pub(super) struct Output {
-    messages: VecDeque<Vec<u8>>,
-    bytes: usize,
-}
-
-impl Output {
-    fn push(&mut self, message: Vec<u8>, capacity: usize) {
-        self.bytes += message.len() + 1;
-        self.messages.push_back(message);
-        while self.bytes > capacity && self.messages.len() > 1 {
-            self.bytes -= self.messages.pop_front().map_or(0, |oldest| oldest.len() + 1);
-        }
-    }
-
-    pub(super) fn into_bytes(self) -> Vec<u8> {
-        self.messages.into_iter().flatten().collect()
-    }
-}
 
 /// The packed arguments, each aligned to its size.
 struct Arguments {

@@ -5,34 +5,12 @@
 //! name different barriers or counts are a finding.
 //! An aligned barrier needs them all at one instruction, and if it has no thread count, the whole block too.
 
-use super::block::Block;
-use super::grid::Grid;
-use super::warp::{Group, State};
-use super::{Result, Site};
-use crate::fault::{FaultKind, Report};
+use crate::exec::state::block::{Arrival, BarrierState, Block};
+use crate::exec::state::grid::Grid;
+use crate::exec::state::warp::{Group, State};
+use crate::fault::{FaultKind, Report, Result};
 use crate::ir::{Barrier, BarrierAction, Op};
-use crate::lanes::{Mask, lanes};
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct BarrierState {
-    /// How many warps have arrived.
-    pub arrived: u32,
-    /// Those of them that wait, by index.
-    waiting: Mask,
-    first: Option<Arrival>,
-    voters: u32,
-    votes: u32,
-}
-
-/// How one thread came to a barrier.
-#[derive(Clone, Copy)]
-struct Arrival {
-    thread: usize,
-    site: Site,
-    barrier: Barrier,
-    number: u32,
-    count: u32,
-}
+use crate::lanes::lanes;
 
 impl Arrival {
     /// What is wrong with the two taking part in one barrier, if anything is.

@@ -1,0 +1,75 @@
+//! x
+
+use super::state::block::BlockState;
+use super::state::grid::Grid;
+use super::state::warp::{Group, State, Warp};
+use super::state::worker::Worker;
+use crate::ir::{Function, Site};
+use crate::program::Module;
+use crate::syntax::Space;
+
+/// A group stands back after this many reads that could be part of a wait.
+const POLLS_PER_TURN: u32 = 16;
+
+/// Why a group stopped running.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pause {
+    /// It split, met another group, blocked, ended, or used up its budget.
+    Regroup,
+    Polled,
+    /// The random schedule moves on to another warp.
+    Preempted,
+}
+
+/// One lane's part in a request.
+pub(super) struct Touch {
+    pub lane: usize,
+    pub space: Space,
+    pub address: u64,
+}
+
+/// One warp's turn.
+pub(super) struct Executor<'a> {
+    pub grid: &'a Grid<'a>,
+    pub module: &'a Module,
+    pub worker: &'a mut Worker,
+    pub block: &'a mut BlockState,
+    pub warp: &'a mut Warp,
+    /// The running group. Its `pc` is up to date whenever a fault can be reported.
+    pub group: Group,
+    /// Set by an instruction after which the group must stop.
+    pub pause: Option<Pause>,
+    pub is_observed: bool,
+    /// The current instruction's accesses, if they are being counted.
+    pub touches: Vec<Touch>,
+}
+
+impl<'a> Executor<'a> {
+    pub(super) fn new(
+        grid: &'a Grid<'a>,
+        worker: &'a mut Worker,
+        block: &'a mut BlockState,
+        warp: &'a mut Warp,
+    ) -> Self {
+        let (module, is_observed) = (grid.launch.module, grid.launch.options.observes_memory());
+        let group = Group { mask: 0, frame: 0, pc: 0, state: State::Ready };
+        Self { grid, module, worker, block, warp, group, pause: None, is_observed, touches: Vec::new() }
+    }
+
+    pub(super) fn site(&self) -> Site {
+        self.warp.site(&self.group)
+    }
+
+    #[inline(always)]
+    pub(super) fn function(&self, frame: u32) -> &'a Function {
+        &self.module.routines[self.warp.frames[frame as usize].routine as usize].function
+    }
+
+    /// Notes a read that could be part of a wait for another thread.
+    pub(super) fn poll(&mut self) {
+        self.warp.polls += 1;
+        if self.warp.polls >= POLLS_PER_TURN {
+            (self.warp.polls, self.pause) = (0, Some(Pause::Polled));
+        }
+    }
+}

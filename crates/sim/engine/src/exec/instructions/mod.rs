@@ -1,0 +1,13 @@
+//! x
+
+mod atomic;
+pub(super) mod call;
+mod collective;
+mod copy;
+mod matrix;
+mod mma;
+mod participant;
+mod printf;
+mod special;
+mod system_call;
+mod wmma;

@@ -1,0 +1,52 @@
+//! x
+
+use crate::check::counters::Counters;
+use crate::check::heap::HeapDemand;
+use crate::fault::Report;
+use crate::options::Options;
+use crate::program::{Kernel, Module};
+
+/// What a context allows its kernels.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The stack for calls whose depth has no static bound.
+    pub stack_bytes: u64,
+    pub printf_bytes: u64,
+    pub heap_bytes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { stack_bytes: 1024, printf_bytes: 1 << 20, heap_bytes: 8 << 20 }
+    }
+}
+
+/// The caller checks the launch's shape against the device's and the kernel's limits.
+pub struct Launch<'a> {
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    pub grid: [u32; 3],
+    /// From 1 to 1024 threads in all.
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    /// The parameters, at the kernel's offsets.
+    pub arguments: &'a [u8],
+    pub cooperative: bool,
+    /// The context, which owns what the kernel allocates.
+    pub owner: u64,
+    pub limits: Limits,
+    pub options: &'a Options,
+    /// Whether the host is blocked until the launch ends. Only then is an endless wait a deadlock.
+    pub is_awaited: &'a (dyn Fn() -> bool + Sync),
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub report: Option<Report>,
+    /// With [`Options::keep_going`], the findings at places in the module that had none before.
+    pub findings: Vec<Report>,
+    pub heap: HeapDemand,
+    pub counters: Counters,
+    /// What the kernel printed.
+    pub output: Vec<u8>,
+}

@@ -1,0 +1,6 @@
+//! x
+
+pub(super) mod access;
+mod instrument;
+pub(super) mod translate;
+mod uninit;

@@ -1,0 +1,68 @@
+//! x
+
+use crate::exec::executor::Executor;
+use crate::exec::state::block::Block;
+use crate::exec::state::grid::Grid;
+use crate::exec::state::warp::{State, Warp};
+use crate::exec::state::worker::Worker;
+use crate::fault::{FaultKind, Result};
+
+/// A block gives way to the worker's other blocks after about this many instructions.
+const TURN: u64 = 1 << 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Progress {
+    Finished,
+    Working,
+    /// Some warp kept reading memory that others write, and may be waiting for another block.
+    Polling,
+}
+
+impl Block {
+    pub(super) fn run(&mut self, grid: &Grid<'_>, worker: &mut Worker) -> Result<Progress> {
+        let start = worker.counters.warp_instructions;
+        loop {
+            let (count, mut has_polled) = (self.warps.len(), false);
+            let first = worker.random.as_mut().map_or(0, |random| random.below(count));
+            for index in (first..count).chain(0..first) {
+                let is_skipped = worker.random.as_mut().is_some_and(|random| random.below(2) == 0);
+                if !is_skipped && self.warps[index].can_run() {
+                    has_polled |=
+                        Executor::new(grid, worker, &mut self.state, &mut self.warps[index]).run_slice()?;
+                    self.arrive(grid, index)?;
+                    self.release_barriers(grid)?;
+                }
+            }
+            if self.warps.iter().all(|warp| warp.live == 0) {
+                let ledger = std::mem::take(&mut self.state.heap);
+                if !ledger.is_empty() {
+                    grid.outcome().heap.add(self.state.id, ledger);
+                }
+                return Ok(Progress::Finished);
+            }
+            if !self.warps.iter().any(Warp::can_run) {
+                return self.deadlock(grid);
+            }
+            if has_polled {
+                return Ok(Progress::Polling);
+            }
+            if worker.random.is_some() || worker.counters.warp_instructions - start >= TURN {
+                return Ok(Progress::Working);
+            }
+        }
+    }
+
+    /// Reports a block in which every thread waits.
+    fn deadlock(&self, grid: &Grid<'_>) -> Result<Progress> {
+        let is_masked =
+            self.warps.iter().flat_map(|warp| &warp.groups).any(|group| group.state == State::AtCollective);
+        let kind = if is_masked { FaultKind::WarpMask } else { FaultKind::Deadlock };
+        Err(grid.report(
+            kind,
+            format!(
+                "every thread of the block waits for others that never come\n{}",
+                self.describe_threads(grid)
+            ),
+        ))
+    }
+}

@@ -1,0 +1,7 @@
+//! x
+
+mod barrier;
+mod block;
+mod grid;
+mod livelock;
+mod warp;

@@ -1,0 +1,81 @@
+//! x
+
+use std::cmp::Reverse;
+
+use crate::exec::executor::{Executor, Pause};
+use crate::exec::state::warp::{Group, State, Warp};
+use crate::fault::{FaultKind, Result};
+use crate::lanes::first_lane;
+
+/// A warp gives way to the others after about this many instructions.
+const SLICE: u64 = 1 << 14;
+
+impl Executor<'_> {
+    /// Takes the group to run next, with the rank at which it reaches another.
+    fn next_group(&mut self) -> Option<(Group, u32)> {
+        let (warp, module) = (&mut *self.warp, self.module);
+        if let [Group { state: State::Ready, .. }] = warp.groups[..] {
+            return warp.groups.pop().map(|group| (group, u32::MAX));
+        }
+        let rank = |warp: &Warp, group: &Group| warp.instruction(module, group).rank;
+        let mut ready = warp.groups.iter().enumerate().filter(|(_, group)| group.state == State::Ready);
+        let (index, _) = match &mut self.worker.random {
+            Some(random) => ready.nth(random.below(ready.clone().count().max(1)))?,
+            None => ready.min_by_key(|(_, group)| {
+                (Reverse(warp.frames[group.frame as usize].depth), rank(warp, group))
+            })?,
+        };
+        let group = warp.groups.swap_remove(index);
+        let others =
+            warp.groups.iter().filter(|other| other.state == State::Ready && other.frame == group.frame);
+        let ahead = others.map(|other| rank(warp, other)).filter(|&other| other > rank(warp, &group));
+        Some((group, ahead.min().unwrap_or(u32::MAX)))
+    }
+
+    /// Runs the warp until it has had its turn or cannot go on. Returns whether it stopped to poll.
+    pub(super) fn run_slice(&mut self) -> Result<bool> {
+        if !self.warp.has_started {
+            self.start_kernel()?;
+        }
+        if !self.warp.groups.iter().any(|group| group.state == State::Ready) {
+            self.warp
+                .groups
+                .iter_mut()
+                .filter(|group| group.can_run())
+                .for_each(|group| group.state = State::Ready);
+        }
+        let (end, mut has_polled) = (self.warp.steps + SLICE, false);
+        let limit = self.grid.launch.options.step_limit.unwrap_or(u64::MAX);
+        while let Some((group, meeting_rank)) = self.next_group() {
+            let budget = end.min(limit).saturating_sub(self.warp.steps);
+            let pause = if self.grid.launch.options.uninitialized {
+                self.run_group::<true>(group, meeting_rank, budget)?
+            } else {
+                self.run_group::<false>(group, meeting_rank, budget)?
+            };
+            if self.warp.steps > limit {
+                let message = format!("is still running after its warp has issued {limit} instructions");
+                return Err(self.fault(FaultKind::StepLimit, first_lane(group.mask), &message));
+            }
+            has_polled |= pause == Pause::Polled;
+            if pause == Pause::Preempted || self.warp.steps >= end {
+                break;
+            }
+        }
+        if !has_polled && self.warp.steps >= end {
+            self.end_long_turn();
+        }
+        Ok(has_polled)
+    }
+
+    /// After a very long run the group that is behind stands back, in case it waits for one of the others.
+    fn end_long_turn(&mut self) {
+        const LONG_TURN_SLICES: u64 = 16;
+        if (self.warp.steps / SLICE).is_multiple_of(LONG_TURN_SLICES)
+            && self.warp.groups.len() > 1
+            && let Some((group, _)) = self.next_group()
+        {
+            self.warp.add(Group { state: State::StandingBack, ..group });
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! One block in flight, whose warps take turns.
+
+use std::hash::{Hash, Hasher};
+
+use super::grid::Grid;
+use super::warp::Warp;
+use crate::check::heap::HeapLedger;
+use crate::check::race::{History, Knowledge};
+use crate::check::skipped_barrier::Leaver;
+use crate::ir::{Barrier, Site};
+use crate::lanes::Mask;
+
+/// What shared memory holds before a block writes it. Zeros would hide a missing initialization.
+const SHARED_FILL: u128 = u128::from_ne_bytes([0xa5; 16]);
+
+pub(crate) struct Block {
+    pub warps: Vec<Warp>,
+    pub state: BlockState,
+}
+
+/// What the warps of a block share.
+#[derive(Default)]
+pub(crate) struct BlockState {
+    pub id: u64,
+    pub shared: Vec<u128>,
+    pub barriers: [BarrierState; 16],
+    pub leaver: Option<Leaver>,
+    pub heap: HeapLedger,
+    pub clock: u64,
+    pub observers: BlockObservers,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct BarrierState {
+    /// How many warps have arrived.
+    pub arrived: u32,
+    /// Those of them that wait, by index.
+    pub waiting: Mask,
+    pub first: Option<Arrival>,
+    pub voters: u32,
+    pub votes: u32,
+}
+
+/// How one thread came to a barrier.
+#[derive(Clone, Copy)]
+pub(crate) struct Arrival {
+    pub thread: usize,
+    pub site: Site,
+    pub barrier: Barrier,
+    pub number: u32,
+    pub count: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct BlockObservers {
+    pub knowledge: Option<Knowledge>,
+    pub history: History,
+    /// Which bytes of shared memory have been written.
+    pub written: Vec<bool>,
+}
+
+impl BlockObservers {
+    fn new(grid: &Grid<'_>, block: u64) -> Self {
+        let options = grid.launch.options;
+        Self {
+            knowledge: options.race.then(|| Knowledge::new(block, grid.threads_per_block)),
+            history: History::default(),
+            written: vec![false; if options.uninitialized { grid.shared_bytes } else { 0 }],
+        }
+    }
+}
+
+impl Block {
+    pub(crate) fn new(grid: &Grid<'_>, id: u64) -> Self {
+        let threads = grid.threads_per_block;
+        let warps = (0..threads.div_ceil(32)).map(|index| Warp::new(index, (threads - index * 32).min(32)));
+        let mut block = Self { warps: warps.collect(), state: BlockState::default() };
+        block.restart(grid, id);
+        block
+    }
+
+    /// Makes this the start of block `id`, keeping its buffers.
+    pub(crate) fn restart(&mut self, grid: &Grid<'_>, id: u64) {
+        let state = &mut self.state;
+        (state.id, state.clock) = (id, 0);
+        state.shared.clear();
+        state.shared.resize(grid.shared_bytes / 16, SHARED_FILL);
+        (state.barriers, state.leaver) = Default::default();
+        state.observers = BlockObservers::new(grid, id);
+        self.warps.iter_mut().for_each(Warp::reset);
+    }
+
+    pub(crate) fn id(&self) -> u64 {
+        self.state.id
+    }
+
+    /// Feeds `hasher` all that decides what the block does next.
+    pub(crate) fn fingerprint(&self, hasher: &mut impl Hasher) {
+        self.state.shared.hash(hasher);
+        self.state.barriers.iter().for_each(|barrier| barrier.arrived.hash(hasher));
+        self.warps.iter().for_each(|warp| warp.fingerprint(hasher));
+    }
+}

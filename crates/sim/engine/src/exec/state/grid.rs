@@ -1,0 +1,122 @@
+//! Hands the blocks of a grid to the host's threads, in order.
+//!
+//! A worker runs one block at a time. When its blocks seem to wait for others, it takes on more, up to the
+//! number that the device would hold at once. So memory is in proportion to the blocks in flight, and a
+//! grid-wide barrier works exactly where it would on a GPU of this size.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::arch::Arch;
+use crate::check::heap::HeapDemand;
+use crate::check::livelock::Stalls;
+use crate::exec::launch::{Launch, Outcome};
+use crate::fault::{FaultKind, Report};
+use crate::memory::{Allocation, MemoryKind};
+
+/// What all the workers of a launch share.
+pub(crate) struct Grid<'a> {
+    pub launch: &'a Launch<'a>,
+    pub id: u64,
+    pub threads_per_block: usize,
+    /// For each shared variable of the module, its offset and size in a block's memory.
+    pub shared_windows: Vec<(u32, u32)>,
+    pub shared_bytes: usize,
+    /// The parameter space, from address 0.
+    pub parameters: Vec<u128>,
+    pub stack_bytes: u64,
+    pub workspace: Option<Arc<Allocation>>,
+    pub output: Mutex<Output>,
+    pub stalls: Stalls,
+    /// The findings that did not end the launch, and the use of the heap.
+    outcome: Mutex<Outcome>,
+    pub blocks: u64,
+    pub next_block: AtomicU64,
+    /// How many more blocks the device has room for.
+    pub vacancies: AtomicU64,
+    pub failed: AtomicBool,
+}
+
+impl<'a> Grid<'a> {
+    pub(crate) fn new(launch: &'a Launch<'a>) -> Self {
+        static LAUNCHES: AtomicU64 = AtomicU64::new(1);
+        let Launch { module, kernel, .. } = *launch;
+        let (footprint, threads) = (module.footprint(kernel), launch.block.iter().product::<u32>());
+        assert!((1..=1024).contains(&threads), "a block has from 1 to 1024 threads");
+        let (mut shared_windows, mut shared_bytes) = (vec![(0, 0); module.shared.len()], 0);
+        for &index in &footprint.shared {
+            let size =
+                module.shared[index as usize].size.map_or(launch.dynamic_shared_bytes, |size| size as u32);
+            shared_windows[index as usize] = (shared_bytes, size);
+            shared_bytes += size.next_multiple_of(16);
+        }
+        let mut bank = vec![0; kernel.parameter_start as usize];
+        bank.extend(launch.arguments);
+        bank.resize((kernel.parameter_start as usize + kernel.parameter_bytes()).next_multiple_of(16), 0);
+        let limit = if footprint.stack_is_bounded { u64::MAX } else { launch.limits.stack_bytes };
+        let all_shared = footprint.shared_bytes + u64::from(launch.dynamic_shared_bytes);
+        let occupancy = module.arch.occupancy(threads, all_shared, module.resources(kernel)).max(1);
+        let heap = HeapDemand::new(module.memory.heap_used(launch.owner), occupancy);
+        // Cooperative groups keep the grid's barrier in a workspace of two words that the driver provides.
+        let workspace =
+            launch.cooperative.then(|| module.memory.allocate(MemoryKind::Device, 8, launch.owner)).flatten();
+        workspace.iter().for_each(|workspace| workspace.mark_written(workspace.start(), 8));
+        Self {
+            launch,
+            id: LAUNCHES.fetch_add(1, Relaxed),
+            threads_per_block: threads as usize,
+            shared_windows,
+            shared_bytes: shared_bytes as usize,
+            parameters: bank.as_chunks().0.iter().copied().map(u128::from_ne_bytes).collect(),
+            stack_bytes: limit.min(Arch::STACK_BYTES.into()),
+            workspace,
+            output: Mutex::default(),
+            stalls: Stalls::default(),
+            outcome: Mutex::new(Outcome { heap, ..Outcome::default() }),
+            blocks: launch.grid.iter().map(|&size| u64::from(size)).product(),
+            next_block: AtomicU64::new(0),
+            vacancies: AtomicU64::new((occupancy * Arch::MULTIPROCESSORS).into()),
+            failed: AtomicBool::new(false),
+        }
+    }
+
+    pub(crate) fn outcome(&self) -> MutexGuard<'_, Outcome> {
+        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn unstarted_blocks(&self) -> u64 {
+        self.blocks.saturating_sub(self.next_block.load(Relaxed))
+    }
+
+    pub(crate) fn report(&self, kind: FaultKind, details: String) -> Box<Report> {
+        Box::new(Report { kind, kernel: self.launch.kernel.name.clone(), details })
+    }
+}
+
+/// The coordinates of the `index`th element of a grid or block.
+pub(crate) fn coordinates(index: u64, [x, y, _]: [u32; 3]) -> [u64; 3] {
+    let (x, y) = (u64::from(x), u64::from(y));
+    if index < x { [index, 0, 0] } else { [index % x, index / x % y, index / x / y] }
+}
+
+/// What a launch has printed. When it is full the oldest messages go, as in the driver's circular buffer.
+#[derive(Default)]
+pub(crate) struct Output {
+    messages: VecDeque<Vec<u8>>,
+    bytes: usize,
+}
+
+impl Output {
+    pub(crate) fn push(&mut self, message: Vec<u8>, capacity: usize) {
+        self.bytes += message.len() + 1;
+        self.messages.push_back(message);
+        while self.bytes > capacity && self.messages.len() > 1 {
+            self.bytes -= self.messages.pop_front().map_or(0, |oldest| oldest.len() + 1);
+        }
+    }
+
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.messages.into_iter().flatten().collect()
+    }
+}
