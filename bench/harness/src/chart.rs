@@ -15,7 +15,7 @@ const UNIT: f64 = 200.0;
 /// A longer bar is cut off; its number stays right.
 const LONGEST: f64 = 2.2;
 
-/// The kernels that rustc's own backend compiles too, by the instructions that they execute or hold.
+/// Draws the instruction counts of the kernels that rustc's own backend can compile too.
 pub fn draw(pairs: &[Pair]) -> Result {
     let of = |variant| pairs.iter().filter(move |pair| pair.variant == variant && !pair.set.is_typed);
     let (mut rows, mut y) = (String::new(), 3 * ROW);

@@ -17,7 +17,7 @@ const STRICT: Variant = Variant::Ours { fmad: false };
 pub struct Figures {
     pub sass: Sass,
     occupancy: u64,
-    /// PTX instructions, once for each warp.
+    /// Executed PTX instructions, counted once for each warp.
     pub executed: u64,
     sectors: u64,
 }

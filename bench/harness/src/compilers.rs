@@ -7,6 +7,7 @@ use std::{env, fs};
 use crate::Result;
 use crate::sets::{ALL_CUDA, SETS, Set};
 
+/// A compiler with its options. `fmad` contracts a multiplication and an addition into an FMA.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Variant {
     Nvcc {
@@ -23,7 +24,7 @@ pub enum Variant {
 }
 
 impl Variant {
-    /// Those that are compared with nvcc's twins of a set.
+    /// The Rust variants that are compared with nvcc for a set.
     pub fn rust(set: &Set) -> [Self; 3] {
         [
             Self::Ours { fmad: false },
@@ -36,7 +37,7 @@ impl Variant {
         matches!(self, Self::Nvcc { fmad: true } | Self::Ours { fmad: true })
     }
 
-    /// Its PTX is beside it.
+    /// The path of a set's cubin. The PTX is in the same folder.
     pub fn cubin(self, set: &Set, folder: &Path) -> PathBuf {
         let (name, fused) = (set.name, if self.is_fused() { "-fmad" } else { "" });
         folder.join(match self {

@@ -5,7 +5,7 @@ use fastrand::Rng;
 #[derive(Clone)]
 pub enum Field {
     Bytes(Vec<u8>),
-    /// Of the buffer with this number.
+    /// The address of the buffer with this index.
     Address(usize),
 }
 
@@ -15,16 +15,16 @@ pub type Parameter = Vec<Field>;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Output {
     Integers,
-    /// Equal unless products and sums are fused.
+    /// Floats that are equal, except with FMA contraction.
     Floats,
-    /// Sums in another order, or functions from another library.
+    /// Floats from reassociated sums, or from another math library.
     Approximate,
-    /// Integers that depend on how floats are rounded. With fusing, one in a hundred may differ.
+    /// Integers that depend on the rounding of floats. With FMA contraction, one in a hundred may differ.
     Rounded,
 }
 
 pub struct Job {
-    /// The last is the output.
+    /// The initial contents of the buffers. The last buffer is the output.
     pub buffers: Vec<Vec<u32>>,
     pub output: Output,
     pub rust: Vec<Parameter>,
@@ -67,7 +67,7 @@ impl Job {
     /// An aggregate, or a number of 32 bits.
     pub fn value(mut self, words: &[u32]) -> Self {
         self.rust.push(vec![bytes(words)]);
-        self.for_cuda(words)
+        self.cuda_only(words)
     }
 
     pub fn float(self, value: f32) -> Self {
@@ -78,14 +78,14 @@ impl Job {
         self.value(&halves(value))
     }
 
-    pub fn for_cuda(mut self, words: &[u32]) -> Self {
+    pub fn cuda_only(mut self, words: &[u32]) -> Self {
         self.cuda.push(vec![bytes(words)]);
         self
     }
 
-    /// A length that Rust has in a slice.
+    /// A length that only CUDA C++ takes, since Rust has it in a slice.
     pub fn length(self, value: usize) -> Self {
-        self.for_cuda(&halves(value))
+        self.cuda_only(&halves(value))
     }
 
     /// The number of outputs, which a typed kernel has in its view.
@@ -142,7 +142,7 @@ impl Job {
         self.view(output, threads * width, &sizes)
     }
 
-    /// An output of any size. It starts with floats that no kernel computes, so a missing store shows.
+    /// An output of any size, filled with sentinel values so that a missing store shows.
     pub fn view(self, output: Output, words: usize, sizes: &[usize]) -> Self {
         Self {
             output,

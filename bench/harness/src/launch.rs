@@ -74,7 +74,7 @@ impl Gpu {
         let declared = if is_cuda { &job.cuda } else { &job.rust };
         let mut parameters: Vec<Vec<u8>> =
             declared.iter().map(|fields| fields.iter().flat_map(bytes).collect()).collect();
-        // A hidden parameter of zeros makes no difference until a panic.
+        // A `#[kernel]`'s hidden parameter is read only in a panic, so zeros will do.
         parameters.extend((set.is_typed && !is_cuda).then(|| vec![0; size_of::<ptx_abi::launch::Hidden>()]));
         Ok(Launch { stream: &self.stream, job, function, buffers, parameters })
     }

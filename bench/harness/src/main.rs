@@ -1,4 +1,5 @@
-//! Compares Rust kernels with their twins in CUDA C++. `./y.sh bench` starts it; see docs/performance.md.
+//! Compares Rust kernels with their twins: the same kernels in CUDA C++, compiled by nvcc. `./y.sh bench`
+//! starts it; see docs/performance.md.
 
 mod chart;
 mod compare;

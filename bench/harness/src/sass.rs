@@ -1,4 +1,4 @@
-//! Static figures of a cubin, from `cuobjdump`.
+//! Static counts of a cubin's SASS and resources, from `cuobjdump`.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -59,7 +59,7 @@ impl Sass {
     /// The percentage of an sm_90 multiprocessor's 64 warps that blocks of this size can fill.
     pub fn occupancy(self, threads: u64) -> u64 {
         let warps = threads.div_ceil(32);
-        // Each quarter has 16,384 registers, and gives them out 256 at a time.
+        // Each of the four partitions has 16,384 registers, allocated in units of 256.
         let by_registers = 4 * (16_384 / (32 * self.registers).next_multiple_of(256).max(256));
         let by_shared = (228 << 10) / self.shared.max(1024).next_multiple_of(128);
         (by_registers.min(64) / warps).min(by_shared).min(32) * warps * 100 / 64

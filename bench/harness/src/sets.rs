@@ -1,4 +1,4 @@
-//! The twins, and how each is launched.
+//! The sets of kernels, and the arguments and dimensions that each kernel is launched with.
 
 use crate::job::Job;
 use crate::job::Output::*;
@@ -155,20 +155,20 @@ fn cooperative(kernel: &str, job: Job, scale: usize) -> Job {
             let job = job
                 .floats(size * size, 1)
                 .extent([size; 2])
-                .for_cuda(&[size as u32])
-                .for_cuda(&[size as u32]);
+                .cuda_only(&[size as u32])
+                .cuda_only(&[size as u32]);
             job.view(Floats, size * size, &[size; 2]).shape([size.div_ceil(32) as u32; 2], [32, 8])
         }
         "sgemm" => {
             let size = 128 * root.isqrt();
             let job = job.floats(size * size, 1).extent([size; 2]).floats(size * size, 1).extent([size; 2]);
-            job.for_cuda(&[size as u32])
+            job.cuda_only(&[size as u32])
                 .view(Floats, size * size, &[size; 2])
                 .shape([size as u32 / 64; 2], [16; 2])
         }
         "nbody" => {
             let bodies = 512 * root;
-            let job = job.floats(bodies, 4).for_cuda(&[bodies as u32]).float(0.1);
+            let job = job.floats(bodies, 4).cuda_only(&[bodies as u32]).float(0.1);
             job.view(Approximate, 4 * bodies, &[bodies]).shape([bodies as u32 / 256, 1], [256, 1])
         }
         "black_scholes" => {
@@ -182,8 +182,9 @@ fn cooperative(kernel: &str, job: Job, scale: usize) -> Job {
                 job.random(pairs * height, 1, |rng| rng.u32(..) & 0x83ff_83ff | 0x3800_3800)
                     .extent([pairs, height])
             };
-            let job =
-                halves(halves(job, rows), columns).for_cuda(&[columns as u32]).for_cuda(&[2 * pairs as u32]);
+            let job = halves(halves(job, rows), columns)
+                .cuda_only(&[columns as u32])
+                .cuda_only(&[2 * pairs as u32]);
             let grid = [columns as u32 / 64, rows as u32 / 16];
             job.view(Floats, rows * columns, &[columns, rows]).shape(grid, [256, 1])
         }

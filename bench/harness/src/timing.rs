@@ -16,33 +16,33 @@ const LAUNCHES: u16 = 10;
 /// What a job's buffers should take: several times the largest L2 cache, so that memory is what is timed.
 const BYTES: usize = 256 << 20;
 /// Beyond this, the kernels that compute much and move little would take too long.
-const MOST_SCALE: usize = 20_000;
+const MAX_SCALE: usize = 20_000;
 
 pub fn run(folder: &Path) -> Result {
     let gpu = Gpu::open()?;
-    let ceiling = if gpu.device.is_simulator() { None } else { Some(copy_bandwidth(&gpu)?) };
-    match ceiling {
-        Some(ceiling) => print_heading(&gpu, ceiling),
+    let peak = if gpu.device.is_simulator() { None } else { Some(copy_bandwidth(&gpu)?) };
+    match peak {
+        Some(peak) => print_heading(&gpu, peak),
         None => println!("Nothing is timed on {}.", gpu.device),
     }
-    let mut faults = Vec::new();
+    let mut failures = Vec::new();
     for (set, &kernel) in SETS.iter().flat_map(|set| set.kernels.iter().map(move |kernel| (set, kernel))) {
-        faults.extend(
-            compare(&gpu, folder, set, kernel, ceiling).err().map(|fault| format!("{}: {fault}", set.name)),
+        failures.extend(
+            compare(&gpu, folder, set, kernel, peak).err().map(|failure| format!("{}: {failure}", set.name)),
         );
     }
-    if ceiling.is_some() && gpu.uses_ptx.get() {
+    if peak.is_some() && gpu.uses_ptx.get() {
         println!("\nThe cubins are for another architecture, so the driver compiled both sides from PTX.");
     }
-    if !faults.is_empty() {
-        return Err(faults.join("\n").into());
+    if !failures.is_empty() {
+        return Err(failures.join("\n").into());
     }
     println!("\nAll results agree with nvcc's.");
     Ok(())
 }
 
-fn print_heading(gpu: &Gpu, ceiling: f64) {
-    println!("On {}, a copy reads and writes {:.0} GB/s, which is the ceiling.", gpu.device, ceiling / 1e3);
+fn print_heading(gpu: &Gpu, peak: f64) {
+    println!("On {}, a copy reads and writes {:.0} GB/s, which is the ceiling.", gpu.device, peak / 1e3);
     println!("Times are microseconds for a launch, the median of {ROUNDS} rounds of {LAUNCHES}.");
     println!("Our bandwidth counts each buffer of the launch once.\n");
     println!(
@@ -51,15 +51,16 @@ fn print_heading(gpu: &Gpu, ceiling: f64) {
     );
 }
 
-/// Checks one kernel without and with fusing. With a ceiling, it also prints a row of times for each.
-fn compare(gpu: &Gpu, folder: &Path, set: &Set, kernel: &str, ceiling: Option<f64>) -> Result {
-    let scale = ceiling.map_or(1, |_| (BYTES / set.job(kernel, 1).bytes()).clamp(1, MOST_SCALE));
+/// Checks one kernel without and with FMA contraction. Given the `peak` bandwidth, it also prints a row of
+/// times for each.
+fn compare(gpu: &Gpu, folder: &Path, set: &Set, kernel: &str, peak: Option<f64>) -> Result {
+    let scale = peak.map_or(1, |_| (BYTES / set.job(kernel, 1).bytes()).clamp(1, MAX_SCALE));
     let job = set.job(kernel, scale);
     for fmad in [false, true] {
         let prepare = |variant| gpu.prepare(folder, set, variant, kernel, &job);
         let (mut theirs, mut ours) = (prepare(Variant::Nvcc { fmad })?, prepare(Variant::Ours { fmad })?);
         launch::check(kernel, Variant::Ours { fmad }, &job, &ours.output()?, &theirs.output()?)?;
-        let Some(ceiling) = ceiling else { continue };
+        let Some(peak) = peak else { continue };
         let [theirs, ours] = medians(gpu, [&mut theirs, &mut ours], Launch::start)?;
         let (bytes, name) = (job.bytes() as f64, set.name);
         print!(
@@ -67,7 +68,7 @@ fn compare(gpu: &Gpu, folder: &Path, set: &Set, kernel: &str, ceiling: Option<f6
             bytes / 1e6,
             ours / theirs
         );
-        println!(" {:.0} | {:.0}% |", bytes / ours / 1e3, 100.0 * bytes / ours / ceiling);
+        println!(" {:.0} | {:.0}% |", bytes / ours / 1e3, 100.0 * bytes / ours / peak);
     }
     Ok(())
 }
@@ -79,7 +80,8 @@ fn copy_bandwidth(gpu: &Gpu) -> Result<f64> {
     Ok((from.len() + to.len()) as f64 / time)
 }
 
-/// The microseconds that `start` takes for each subject. They take turns, so a change of clock speed hits all alike.
+/// The median microseconds that `start` takes for each subject. They are interleaved, so that a change of
+/// clock speed affects all alike.
 fn medians<T, const N: usize>(
     gpu: &Gpu,
     mut subjects: [&mut T; N],
@@ -88,7 +90,7 @@ fn medians<T, const N: usize>(
     let mut times = [[0.0; ROUNDS]; N];
     for round in 0..ROUNDS {
         for (subject, times) in subjects.iter_mut().zip(&mut times) {
-            // The GPU is busy with this one while the host queues the rest.
+            // A warm-up launch, which keeps the GPU busy while the host queues the rest.
             start(subject)?;
             let before = gpu.stream.record_event(Some(CU_EVENT_DEFAULT))?;
             (0..LAUNCHES).try_for_each(|_| start(subject))?;

@@ -22,7 +22,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
-/// The driver has an allocator of its own, which this does not see.
+/// Counts Rust's heap allocations. The driver has an allocator of its own, which this does not see.
 struct Counting;
 
 // SAFETY: it is the system's allocator.
@@ -71,7 +71,8 @@ fn main() -> Result {
     let mut ways: [(&str, &mut dyn FnMut() -> Result); 3] = [
         ("typed", &mut || Ok(saxpy(a, &x, &mut y).launch(&stream, CONFIG).map(drop)?)),
         ("cudarc", &mut || {
-            // Its own way to pass a buffer is for a bare pointer. A slice takes these steps.
+            // cudarc passes a buffer as a bare pointer, so a slice's pointer and length are put together
+            // here.
             let ((x, _reading), (y, _writing)) = (x.device_ptr(&stream), untyped_y.device_ptr_mut(&stream));
             let slices = [x, y].map(|address| [address, ELEMENTS as u64]);
             let mut builder = stream.launch_builder(&function);

@@ -1,7 +1,7 @@
 //! Times the kernels of `kernels.rs` on the simulator, and the same Rust on one core of the host.
 //!
-//! The variants take turns, and each figure is the shortest of its runs, so that other load on the machine
-//! counts for little. The simulator's results must equal the host's.
+//! The variants are interleaved, and each figure is the shortest of its runs, so that other load on the
+//! machine counts for little. The simulator's results must equal the host's.
 
 mod work;
 
@@ -78,7 +78,7 @@ impl Simulator {
                     }
                     None => {
                         expected.clear();
-                        // `black_box` keeps the compiler from working on several elements at once.
+                        // `black_box` keeps the compiler from vectorizing the host's loop.
                         expected.extend((0..large).map(|i| on_host(black_box(i))));
                     }
                 }

@@ -1,4 +1,8 @@
-//! Stream capture. A graph is the captured work in the order of capture, which respects every dependency.
+//! Stream capture.
+//!
+//! A captured graph is a list of work in the order of capture, which is a topological order, and it runs
+//! serially. So a missing dependency between two branches of a graph goes unnoticed. Dependencies are tracked
+//! only to find the errors that the driver reports, such as a stream that was not joined back.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -10,11 +14,13 @@ use crate::driver::{lock, new_id};
 use crate::status::{Error, Result, ensure};
 use crate::stream::{Stream, Work};
 
+/// `CU_STREAM_CAPTURE_MODE_GLOBAL`.
 const GLOBAL: u32 = 0;
+/// `CU_STREAM_CAPTURE_MODE_RELAXED`.
 pub(crate) const RELAXED: u32 = 2;
 
 thread_local! {
-    pub(crate) static THREAD_MODE: Cell<u32> = const { Cell::new(GLOBAL) };
+    pub(crate) static THREAD_CAPTURE_MODE: Cell<u32> = const { Cell::new(GLOBAL) };
 }
 
 pub(crate) struct Graph(pub Vec<Work>);
@@ -24,15 +30,15 @@ pub(crate) struct Capture {
     origin: u64,
     mode: u32,
     thread: ThreadId,
-    /// Absent once the capture is invalidated or over.
+    /// `None` once the capture has been invalidated or has ended.
     work: Mutex<Option<Vec<Work>>>,
 }
 
-/// A point in a capture.
+/// The state of a capturing stream, or of an event recorded on one.
 #[derive(Clone)]
-pub(crate) struct Position {
+pub(crate) struct CapturePoint {
     pub capture: Arc<Capture>,
-    /// The work that comes before it.
+    /// The indices of the captured work that it depends on, directly or not.
     after: BTreeSet<usize>,
 }
 
@@ -47,7 +53,7 @@ impl Capture {
     }
 }
 
-impl Position {
+impl CapturePoint {
     pub(crate) fn add(&mut self, work: Work) -> Result {
         let mut all = lock(&self.capture.work);
         let all = all.as_mut().ok_or(Error::STREAM_CAPTURE_INVALIDATED)?;
@@ -62,7 +68,7 @@ impl Stream {
         lock(&self.capture).as_ref().map(|position| position.capture.clone())
     }
 
-    /// For what cannot be captured: it fails, and spoils the capture.
+    /// For a call that cannot be captured: fails it and invalidates the capture, if the stream is capturing.
     pub(crate) fn refuse_if_capturing(&self, error: Error) -> Result {
         self.capture().map_or(Ok(()), |capture| capture.invalidate(error))
     }
@@ -74,12 +80,12 @@ impl Stream {
         ensure(position.is_none(), Error::ILLEGAL_STATE)?;
         let (thread, work) = (thread::current().id(), Mutex::new(Some(Vec::new())));
         let capture = Arc::new(Capture { id: new_id(), origin: self.id, mode, thread, work });
-        *position = Some(Position { capture, after: BTreeSet::new() });
+        *position = Some(CapturePoint { capture, after: BTreeSet::new() });
         Ok(())
     }
 
-    /// Waits for an event that was recorded in a capture, and so takes part in it.
-    pub(crate) fn join_capture(&self, theirs: Position) -> Result {
+    /// Waits for a captured event, which forks the capture into this stream or joins two of its branches.
+    pub(crate) fn join_capture(&self, theirs: CapturePoint) -> Result {
         ensure(theirs.capture.is_valid(), Error::INVALID_VALUE)?;
         match &mut *lock(&self.capture) {
             _ if self.is_legacy => return theirs.capture.invalidate(Error::STREAM_CAPTURE_IMPLICIT),
@@ -91,7 +97,7 @@ impl Stream {
     }
 
     pub(crate) fn end_capture(&self) -> Result<Graph> {
-        let Position { capture, after } = lock(&self.capture).clone().ok_or(Error::ILLEGAL_STATE)?;
+        let CapturePoint { capture, after } = lock(&self.capture).clone().ok_or(Error::ILLEGAL_STATE)?;
         if capture.origin != self.id {
             capture.invalidate(Error::STREAM_CAPTURE_UNMATCHED)?;
         }
@@ -108,9 +114,10 @@ impl Stream {
 }
 
 impl Context {
-    /// For a call such as `cuMemAlloc`, which a graph would not repeat. Only a relaxed capture allows it.
+    /// For a "potentially unsafe" call such as `cuMemAlloc`, which a graph would not replay. It fails and
+    /// invalidates a capture whose mode forbids it.
     pub(crate) fn refuse_during_capture(&self) -> Result {
-        let ours = THREAD_MODE.get();
+        let ours = THREAD_CAPTURE_MODE.get();
         let forbids = |capture: &Arc<Capture>| match capture.mode {
             _ if ours == RELAXED => false,
             GLOBAL if ours == GLOBAL => true,

@@ -7,10 +7,10 @@ use ptx_sim_engine::{Arch, Options};
 
 pub(crate) struct Config {
     pub options: Options,
-    /// The architecture that was asked for.
+    /// `PTX_SIM_ARCH`, if it is set.
     pub arch: Option<Arch>,
     pub devices: usize,
-    /// Where the counters go; standard error if they are on and this is absent.
+    /// The file that the counters are appended to, in place of standard error.
     pub counters_file: Option<PathBuf>,
 }
 

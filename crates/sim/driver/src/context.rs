@@ -16,29 +16,29 @@ pub(crate) struct Context {
     pub device: i32,
     pub is_active: AtomicBool,
     pub settings: Mutex<Settings>,
-    /// The queue of the default stream.
+    /// The queue of the legacy default stream.
     pub default_queue: Arc<Queue>,
     /// A stream lives on while it has work, even if its handle is destroyed.
     pub streams: Mutex<Vec<Weak<Stream>>>,
 }
 
-/// The first fault, or 0. It spoils every context until the process ends, and no reset cures it.
-static STICKY: AtomicU32 = AtomicU32::new(0);
+/// The code of the first fault, or 0. Every context returns it until the process ends, also after a reset.
+static STICKY_ERROR: AtomicU32 = AtomicU32::new(0);
 
 /// Fails once a kernel has had a fault.
-pub(crate) fn health() -> Result {
-    let sticky = STICKY.load(SeqCst);
+pub(crate) fn check_sticky_error() -> Result {
+    let sticky = STICKY_ERROR.load(SeqCst);
     ensure(sticky == 0, Error(sticky))
 }
 
-pub(crate) fn spoil(error: Error) {
-    _ = STICKY.compare_exchange(0, error.0, SeqCst, SeqCst);
+pub(crate) fn set_sticky_error(error: Error) {
+    _ = STICKY_ERROR.compare_exchange(0, error.0, SeqCst, SeqCst);
 }
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Settings {
     pub limits: Limits,
-    /// Whether a kernel that allocates has been launched, which fixes that limit.
+    /// Whether a kernel that uses `malloc` has been launched, after which the heap's limit cannot change.
     pub is_heap_used: bool,
     pub is_printf_used: bool,
     pub flags: u32,
@@ -46,7 +46,7 @@ pub(crate) struct Settings {
 }
 
 /// A device's primary context. Its handle stays the same when it is reset.
-pub(crate) struct Primary {
+pub(crate) struct PrimaryContext {
     pub context: Arc<Context>,
     pub retained: Mutex<u32>,
 }
@@ -55,23 +55,23 @@ thread_local! {
     static STACK: RefCell<Vec<Arc<Context>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Changes this thread's stack of contexts. Destructors may call the API after the stack is gone.
+/// Runs `f` on this thread's context stack. It fails in a destructor that runs after the stack is gone.
 pub(crate) fn with_stack<T>(f: impl FnOnce(&mut Vec<Arc<Context>>) -> T) -> Result<T> {
     driver()?;
     STACK.try_with(|stack| f(&mut stack.borrow_mut())).map_err(|_| Error::DEINITIALIZED)
 }
 
-/// The current context, even if a fault has spoiled it.
-pub(crate) fn current_even_if_spoiled() -> Result<Arc<Context>> {
+/// The current context, for the few calls that work after a fault.
+pub(crate) fn current_ignoring_sticky_error() -> Result<Arc<Context>> {
     let context = with_stack(|stack| stack.last().cloned())?.ok_or(Error::INVALID_CONTEXT)?;
     ensure(context.is_active.load(SeqCst), Error::CONTEXT_IS_DESTROYED).map(|()| context)
 }
 
 pub(crate) fn current() -> Result<Arc<Context>> {
-    health().and_then(|()| current_even_if_spoiled())
+    check_sticky_error().and_then(|()| current_ignoring_sticky_error())
 }
 
-impl Primary {
+impl PrimaryContext {
     pub(crate) fn new(device: i32) -> Self {
         Self { context: Arc::new(Context::new(device, false)), retained: Mutex::new(0) }
     }
@@ -85,7 +85,7 @@ impl Handle<Context> {
 
     /// Null means the current context.
     pub(crate) fn or_current(self) -> Result<Arc<Context>> {
-        if self.0 == 0 { current_even_if_spoiled() } else { self.context() }
+        if self.0 == 0 { current_ignoring_sticky_error() } else { self.context() }
     }
 }
 
@@ -116,11 +116,11 @@ impl Context {
             .iter()
             .try_for_each(|stream| stream.refuse_if_capturing(Error::STREAM_CAPTURE_UNSUPPORTED))?;
         self.wait_until_idle();
-        health()
+        check_sticky_error()
     }
 
     /// Frees all that the context owns.
-    pub(crate) fn tear_down(&self) -> Result {
+    pub(crate) fn reset(&self) -> Result {
         self.wait_until_idle();
         self.is_active.store(false, SeqCst);
         driver()?.remove_all_of(self.id);

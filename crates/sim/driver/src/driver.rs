@@ -1,4 +1,4 @@
-//! What exists once in the process: the settings, the memory, and the objects behind handles.
+//! The process-wide state: the settings, the address space, and the table of handles.
 
 use std::any::Any;
 use std::collections::HashMap;
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use ptx_sim_engine::AddressSpace;
 
 use crate::config::Config;
-use crate::context::{Context, Primary};
+use crate::context::{Context, PrimaryContext};
 use crate::status::{Error, Result};
 
 /// The owner of what belongs to no context.
@@ -20,8 +20,8 @@ type Object = Arc<dyn Any + Send + Sync>;
 pub(crate) struct Driver {
     pub config: Config,
     pub memory: Arc<AddressSpace>,
-    primaries: Vec<Primary>,
-    /// Each object, with the context that it dies with.
+    primaries: Vec<PrimaryContext>,
+    /// The object behind each handle, with the context that owns it.
     objects: Mutex<HashMap<u64, (Object, u64)>>,
 }
 
@@ -35,7 +35,7 @@ pub(crate) fn initialize() -> Result {
     DRIVER.get_or_init(|| {
         let config = Config::from_environment().map_err(|message| Error::INVALID_VALUE.because(message))?;
         let memory = Arc::new(AddressSpace::new(config.options.uninitialized));
-        let primaries: Vec<_> = (0..config.devices as i32).map(Primary::new).collect();
+        let primaries: Vec<_> = (0..config.devices as i32).map(PrimaryContext::new).collect();
         let objects =
             primaries.iter().map(|primary| (primary.context.id, (primary.context.clone() as _, NO_OWNER)));
         Ok(Driver { config, memory, objects: Mutex::new(objects.collect()), primaries })
@@ -47,14 +47,14 @@ pub(crate) fn driver() -> Result<&'static Driver> {
     DRIVER.get().ok_or(Error::NOT_INITIALIZED)?.as_ref().map_err(|&error| error)
 }
 
-/// A number that no other object has had, and that no small constant of the API can be taken for.
+/// A handle value that is never reused, and is above special ones such as `CU_STREAM_LEGACY`.
 pub(crate) fn new_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0x1000);
     NEXT.fetch_add(16, Relaxed)
 }
 
 impl Driver {
-    pub(crate) fn device(&self, ordinal: i32) -> Result<&Primary> {
+    pub(crate) fn device(&self, ordinal: i32) -> Result<&PrimaryContext> {
         usize::try_from(ordinal).ok().and_then(|index| self.primaries.get(index)).ok_or(Error::INVALID_DEVICE)
     }
 
@@ -78,7 +78,8 @@ impl Driver {
     }
 }
 
-/// What the API passes for an object. It is a number, so a stale or wild one is an error and never a crash.
+/// An opaque handle such as `CUstream`. It is a key into a table, so a stale or wild one is an error and
+/// never a crash.
 #[repr(transparent)]
 pub(crate) struct Handle<T>(pub u64, PhantomData<fn() -> T>);
 

@@ -12,7 +12,7 @@ use crate::status::{Error, Result};
 /// An exported function's name and address.
 pub(crate) type Entry = (&'static str, *const c_void);
 
-/// Exports functions whose bodies give a [`Result`], and lists them in `ENTRIES` for `cuGetProcAddress`.
+/// Exports functions whose bodies return a [`Result`], and lists them in `ENTRIES` for `cuGetProcAddress`.
 /// A function may have several names.
 macro_rules! api {
     ($($(#[doc = $doc:literal])* fn $($name:ident)|+ ($($parameters:tt)*) $body:block)*) => {
@@ -39,7 +39,7 @@ thread_local! {
 /// The suffixes of the entry points for which the null stream is the calling thread's.
 pub(crate) const PER_THREAD_SUFFIXES: [&str; 2] = ["_ptsz", "_ptds"];
 
-/// Runs the exported function of this name.
+/// Runs the body of the exported function `name`, and returns its `CUresult`.
 pub(crate) fn enter(name: &str, body: impl FnOnce() -> Result) -> u32 {
     if IS_IN_CALLBACK.get() {
         return Error::NOT_PERMITTED
@@ -82,7 +82,7 @@ impl<T> Copy for Pointer<T> {}
 impl<T> Pointer<T> {
     /// # Safety
     ///
-    /// As long as it is used, it is valid for all that the API has a caller vouch for.
+    /// While it is used, `pointer` must meet what the driver API requires of such an argument.
     pub(crate) unsafe fn new(pointer: *const T) -> Self {
         Self(pointer.cast_mut())
     }
@@ -121,7 +121,7 @@ impl<T> Pointer<T> {
         Ok(())
     }
 
-    pub(crate) fn set_if_wanted(self, value: T) {
+    pub(crate) fn set_unless_null(self, value: T) {
         _ = self.set(value);
     }
 }
@@ -139,7 +139,8 @@ impl Pointer<u8> {
         Ok(unsafe { CStr::from_ptr(self.checked()?.0.cast::<c_char>()) }.to_bytes())
     }
 
-    /// Writes as much of `text` as fits in `capacity` bytes with a zero after it. Gives the length written.
+    /// Writes as much of `text` as fits in `capacity` bytes with its terminating zero. Returns the length
+    /// written.
     pub(crate) fn set_text(self, text: &str, capacity: usize) -> Result<usize> {
         let length = text.floor_char_boundary(capacity.checked_sub(1).ok_or(Error::INVALID_VALUE)?);
         text.bytes()

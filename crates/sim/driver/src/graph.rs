@@ -1,4 +1,4 @@
-//! Graphs that are built node by node. They hold only kernels.
+//! Graphs that are built by `cuGraphCreate` and `cuGraphAddKernelNode`. They hold only kernels.
 
 use std::sync::{Arc, Mutex};
 
@@ -6,23 +6,23 @@ use crate::capture::{Graph, RELAXED};
 use crate::context::Context;
 use crate::driver::{Handle, driver, lock};
 use crate::ffi::Pointer;
-use crate::launch::{Shape, launch};
+use crate::launch::{LaunchConfig, launch};
 use crate::module::Function;
 use crate::status::Result;
 use crate::stream::{NON_BLOCKING, Stream};
 
-/// A node depends only on earlier ones, so running them in this order respects every dependency.
+/// The nodes in the order of their creation, which is a topological order.
 #[derive(Default)]
-pub(crate) struct Built(pub Mutex<Vec<Handle<Node>>>);
+pub(crate) struct ExplicitGraph(pub Mutex<Vec<Handle<Node>>>);
 
 pub(crate) struct Node {
     pub function: Handle<Function>,
-    pub shape: Mutex<Shape>,
+    pub config: Mutex<LaunchConfig>,
     pub arguments: Vec<Vec<u8>>,
 }
 
-impl Built {
-    /// Checks each node as a launch, by capturing it on a stream that nothing else can see.
+impl ExplicitGraph {
+    /// Validates each node as a launch, by capturing it on a private stream.
     pub(crate) fn instantiate(&self, context: &Arc<Context>) -> Result<Graph> {
         let stream = Stream::detached(context, NON_BLOCKING, 0);
         stream.begin_capture(RELAXED)?;
@@ -39,11 +39,11 @@ impl Node {
             self.arguments.iter().map(|bytes| unsafe { Pointer::new(bytes.as_ptr()) }).collect();
         // SAFETY: the list has one for each parameter, and outlives the call.
         let list = unsafe { Pointer::new(each.as_ptr()) };
-        launch(self.function, *lock(&self.shape), stream, (list, None))
+        launch(self.function, *lock(&self.config), stream, (list, None))
     }
 }
 
-impl Drop for Built {
+impl Drop for ExplicitGraph {
     fn drop(&mut self) {
         lock(&self.0).iter().for_each(|node| _ = node.remove());
     }

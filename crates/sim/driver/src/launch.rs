@@ -1,4 +1,4 @@
-//! Checks a launch as the driver does, and queues it.
+//! Validates a kernel launch as the driver does, and queues it on its stream.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -9,10 +9,10 @@ use serde_json::{Map, Value, json};
 
 use crate::driver::{Handle, NO_OWNER, driver};
 use crate::ffi::Pointer;
-use crate::limits::Demands;
+use crate::limits::KernelRequirements;
 use crate::module::Function;
 use crate::queue::host_is_waiting;
-use crate::status::{Error, Result, ensure, tell};
+use crate::status::{Error, Result, ensure, log};
 use crate::stream::Stream;
 
 pub(crate) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
@@ -20,7 +20,7 @@ pub(crate) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 const COUNTERS_FORMAT: u32 = 1;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct LaunchConfig {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
@@ -30,17 +30,17 @@ pub(crate) struct Shape {
 /// The two ways to pass arguments: `kernelParams` and `extra`.
 pub(crate) type Arguments = (Pointer<Pointer<u8>>, Option<Pointer<Pointer<u8>>>);
 
-/// An error, and the words that say why.
-type Refusal = (Error, String);
+/// An error code, and the reason for standard error.
+type LaunchError = (Error, String);
 
-fn invalid<T>(reason: String) -> std::result::Result<T, Refusal> {
+fn invalid<T>(reason: String) -> std::result::Result<T, LaunchError> {
     Err((Error::INVALID_VALUE, reason))
 }
 
-fn check_shape(
+fn check_config(
     function: &Function,
-    Shape { grid, block, shared_bytes, cooperative }: Shape,
-) -> std::result::Result<(), Refusal> {
+    LaunchConfig { grid, block, shared_bytes, cooperative }: LaunchConfig,
+) -> std::result::Result<(), LaunchError> {
     let fits = |sizes: [u32; 3], limits: [u32; 3]| {
         sizes.iter().zip(limits).all(|(size, limit)| (1..=limit).contains(size))
     };
@@ -106,7 +106,7 @@ fn packed_buffer(extra: Pointer<Pointer<u8>>) -> Result<(Pointer<u8>, usize)> {
     buffer.zip(size).ok_or(Error::INVALID_VALUE)
 }
 
-fn gather_arguments(kernel: &Kernel, (each, extra): Arguments) -> std::result::Result<Vec<u8>, Refusal> {
+fn gather_arguments(kernel: &Kernel, (each, extra): Arguments) -> std::result::Result<Vec<u8>, LaunchError> {
     let mut bytes = vec![0; kernel.parameter_bytes()];
     let Some(extra) = extra.filter(|extra| extra.get().is_ok_and(|first| !first.is_null())) else {
         for (index, parameter) in kernel.parameters.iter().enumerate() {
@@ -139,44 +139,44 @@ fn gather_arguments(kernel: &Kernel, (each, extra): Arguments) -> std::result::R
 
 pub(crate) fn launch(
     function: Handle<Function>,
-    shape: Shape,
+    config: LaunchConfig,
     stream: Handle<Stream>,
     arguments: Arguments,
 ) -> Result {
     let (stream, function) = (stream.stream()?, function.get()?);
     ensure([NO_OWNER, stream.context.id].contains(&function.owner), Error::INVALID_HANDLE)?;
     let arguments =
-        check_shape(&function, shape).and_then(|()| gather_arguments(function.kernel(), arguments));
+        check_config(&function, config).and_then(|()| gather_arguments(function.kernel(), arguments));
     let arguments = arguments.map_err(|(error, reason)| {
         error.because(format!("cannot launch `{}`: {reason}", function.kernel().name))
     })?;
     let (program, kernel) = (&function.program, function.kernel());
-    let limits = stream.context.admit(Demands {
+    let limits = stream.context.prepare_launch(KernelRequirements {
         stack_bytes: program.local_bytes(kernel),
         uses_heap: program.uses_heap(kernel),
         uses_printf: program.uses_printf(kernel),
     })?;
-    let (config, owner) = (&driver()?.config, stream.context.id);
+    let (settings, owner) = (&driver()?.config, stream.context.id);
     stream.submit(Arc::new(move || {
         let launch = Launch {
             module: &function.program,
             kernel: function.kernel(),
-            grid: shape.grid,
-            block: shape.block,
-            dynamic_shared_bytes: shape.shared_bytes,
+            grid: config.grid,
+            block: config.block,
+            dynamic_shared_bytes: config.shared_bytes,
             arguments: &arguments,
-            cooperative: shape.cooperative,
+            cooperative: config.cooperative,
             owner,
             limits,
-            options: &config.options,
+            options: &settings.options,
             is_awaited: &host_is_waiting,
         };
         let mut outcome = launch.run();
         print(&outcome.output);
-        outcome.findings.iter().for_each(tell);
-        warn_of_heap(&function, &mut outcome.heap, limits.heap_bytes, config.arch());
-        if config.options.count {
-            record_counters(&launch, &outcome.counters, config.counters_file.as_deref());
+        outcome.findings.iter().for_each(log);
+        warn_if_heap_too_small(&function, &mut outcome.heap, limits.heap_bytes, settings.arch());
+        if settings.options.count {
+            record_counters(&launch, &outcome.counters, settings.counters_file.as_deref());
         }
         outcome.report.map_or(Ok(()), |report| Err(Error::from(report.kind).because(report)))
     }))
@@ -184,11 +184,11 @@ pub(crate) fn launch(
 
 /// Warns, once for each kernel, if a GPU's resident threads could exhaust the heap. The launch does not fail,
 /// since a GPU's threads need not all be at their peak together.
-fn warn_of_heap(function: &Function, demand: &mut HeapDemand, heap_bytes: u64, arch: Arch) {
+fn warn_if_heap_too_small(function: &Function, demand: &mut HeapDemand, heap_bytes: u64, arch: Arch) {
     let multiprocessors = arch.multiprocessors_of_full_gpu();
     let needed = demand.peak_bytes(multiprocessors);
     if needed > heap_bytes && !function.has_heap_warning.swap(true, Relaxed) {
-        tell(format!(
+        log(format!(
             "warning: kernel `{}` may exhaust the heap on a GPU\n  \
              the threads that {multiprocessors} multiprocessors of {arch} run at once can hold {needed} bytes, \
              and the heap has {heap_bytes}\n  \
@@ -216,9 +216,9 @@ fn record_counters(launch: &Launch<'_>, counters: &Counters, file: Option<&std::
     let line = json!({
         "version": COUNTERS_FORMAT, "kernel": kernel, "grid": grid, "block": block, "counts": counts,
     });
-    let Some(path) = file else { return tell(line) };
+    let Some(path) = file else { return log(line) };
     let file = std::fs::File::options().create(true).append(true).open(path);
     if let Err(error) = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())) {
-        tell(format!("cannot write the counters to {}: {error}", path.display()));
+        log(format!("cannot write the counters to {}: {error}", path.display()));
     }
 }

@@ -1,4 +1,5 @@
-//! The CUDA driver API, on top of the simulator in `ptx-sim-engine`.
+//! A stand-in for `libcuda`: the [CUDA driver API](https://docs.nvidia.com/cuda/cuda-driver-api/) on top of
+//! `ptx-sim-engine`.
 //!
 //! `api` holds the exported functions. The other modules are the objects behind their handles.
 

@@ -1,4 +1,4 @@
-//! The limits of a context, and the memory that they take from the device.
+//! The limits of `cuCtxSetLimit`, and the device memory that they reserve.
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
@@ -18,7 +18,7 @@ static RESERVED: AtomicU64 = AtomicU64::new(0);
 
 /// What a kernel asks of the context that it is launched in.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Demands {
+pub(crate) struct KernelRequirements {
     pub stack_bytes: u64,
     pub uses_heap: bool,
     pub uses_printf: bool,
@@ -77,7 +77,7 @@ impl Context {
         field(&mut lock(&self.settings).limits, which).copied()
     }
 
-    /// The stacks of running kernels cannot move, so a change of theirs waits for the device.
+    /// A change of the stack size waits for the device, since the stacks of running kernels cannot move.
     pub(crate) fn set_limit(&self, which: u32, value: u64) -> Result {
         self.refuse_during_capture()?;
         if which == STACK_SIZE && self.limit(which)? != value {
@@ -86,8 +86,11 @@ impl Context {
         lock(&self.settings).set_limit(which, value)
     }
 
-    /// Gives the limits for a launch. The stack grows to what the kernel needs, and stays so.
-    pub(crate) fn admit(&self, Demands { stack_bytes, uses_heap, uses_printf }: Demands) -> Result<Limits> {
+    /// Returns the limits for a launch. The stack limit grows to what the kernel needs, and stays there.
+    pub(crate) fn prepare_launch(
+        &self,
+        KernelRequirements { stack_bytes, uses_heap, uses_printf }: KernelRequirements,
+    ) -> Result<Limits> {
         if stack_bytes > self.limit(STACK_SIZE)? {
             self.wait_until_idle();
         }

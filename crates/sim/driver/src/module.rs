@@ -1,4 +1,4 @@
-//! Modules and their functions. A library is a module that belongs to no context.
+//! `CUmodule` and `CUfunction`. A `CUlibrary` is a module that belongs to no context.
 
 use std::collections::HashMap;
 use std::ffi::{CString, OsStr};
@@ -30,7 +30,7 @@ pub(crate) struct Function {
     pub has_heap_warning: AtomicBool,
 }
 
-/// The caller's buffer for errors, from the options of a load or a link.
+/// `CU_JIT_ERROR_LOG_BUFFER`: the buffer, its capacity, and where to write the length used.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ErrorLog(Option<(Pointer<u8>, usize, Pointer<u64>)>);
 
@@ -61,7 +61,7 @@ impl ErrorLog {
 
     fn write(self, text: &str) {
         if let Some((buffer, capacity, size)) = self.0 {
-            size.set_if_wanted(buffer.set_text(text, capacity).unwrap_or(0) as u64);
+            size.set_unless_null(buffer.set_text(text, capacity).unwrap_or(0) as u64);
         }
     }
 
@@ -99,7 +99,7 @@ pub(crate) fn load_program(image: &[u8], owner: u64, log: ErrorLog) -> Result<en
     let (arch, chosen) = (driver.config.arch(), driver.config.arch);
     let load = || {
         let mut program = engine::Module::load(&image::texts(image, arch)?, chosen, &driver.memory, owner)?;
-        // Unless an architecture was chosen, the device stands for any GPU, so also for the cubin's own.
+        // Without `PTX_SIM_ARCH` the device stands for any GPU, so a cubin for any architecture will do.
         if let Some(cubin) = image::cubin(image, arch, chosen.is_none())? {
             program.adopt_resources(&cubin);
         }

@@ -1,4 +1,4 @@
-//! Work that runs in order, on a thread that lives while there is some.
+//! A FIFO of jobs, which run in order on a thread that exists while the queue is not empty.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -21,7 +21,7 @@ struct State {
     completed: u64,
 }
 
-/// A point in a queue.
+/// A position in a queue, which is reached when all earlier jobs have completed.
 #[derive(Clone)]
 pub(crate) struct Marker(Arc<Queue>, u64);
 
@@ -58,7 +58,7 @@ impl Queue {
         }
     }
 
-    /// The point after all that has been pushed.
+    /// The position after all jobs pushed so far.
     pub(crate) fn end(self: &Arc<Self>) -> Marker {
         Marker(self.clone(), lock(&self.state).submitted)
     }
@@ -69,13 +69,13 @@ impl Marker {
         lock(&self.0.state).completed >= self.1
     }
 
-    /// Waits on another queue's thread.
+    /// Blocks the thread of another queue until this position is reached.
     pub(crate) fn wait(&self) {
         let reached = self.0.progress.wait_while(lock(&self.0.state), |state| state.completed < self.1);
         drop(reached.unwrap_or_else(PoisonError::into_inner));
     }
 
-    /// Waits on one of the program's threads.
+    /// Blocks one of the program's own threads, which the engine's livelock detector needs to know.
     pub(crate) fn block_host(&self) {
         WAITING_HOST_THREADS.fetch_add(1, Relaxed);
         self.wait();

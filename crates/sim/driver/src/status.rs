@@ -13,8 +13,8 @@ pub(crate) struct Error(pub u32);
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
-/// Writes to standard error, and does not mind if that is closed.
-pub(crate) fn tell(message: impl Display) {
+/// Writes a line to standard error, ignoring a failure.
+pub(crate) fn log(message: impl Display) {
     _ = std::io::stderr().write_all(format!("ptx-sim: {message}\n").as_bytes());
 }
 
@@ -24,14 +24,14 @@ pub(crate) fn ensure(condition: bool, error: Error) -> Result {
 }
 
 impl Error {
-    /// Tells the user the reason, which the code alone does not.
+    /// Prints the reason for this error, which its code alone does not tell.
     pub(crate) fn because(self, reason: impl Display) -> Self {
-        tell(reason);
+        log(reason);
         self
     }
 }
 
-/// The name of a result, and the same in plain words.
+/// The texts of `cuGetErrorName` and `cuGetErrorString`.
 pub(crate) fn texts(code: u32) -> Option<[&'static CStr; 2]> {
     static TEXTS: LazyLock<Vec<(u32, [CString; 2])>> = LazyLock::new(|| {
         let errors = NAMES.iter().map(|(code, name)| {

@@ -1,17 +1,19 @@
-//! Streams and events. Work really runs in the background, so a missing synchronization can show.
+//! Streams and events. Work really runs asynchronously, so a missing synchronization can show.
 
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use crate::capture::Position;
-use crate::context::{Context, current, health, spoil};
+use crate::capture::CapturePoint;
+use crate::context::{Context, check_sticky_error, current, set_sticky_error};
 use crate::driver::{Handle, driver, lock, new_id};
 use crate::ffi::{guard, is_per_thread_call};
 use crate::queue::{Marker, Queue};
 use crate::status::{Error, Result};
 
 pub(crate) const NON_BLOCKING: u32 = 1;
+/// `CU_STREAM_LEGACY`.
 const LEGACY: u64 = 1;
+/// `CU_STREAM_PER_THREAD`.
 const PER_THREAD: u64 = 2;
 
 /// One operation of a stream. A graph can run it many times.
@@ -23,9 +25,9 @@ pub(crate) struct Stream {
     pub flags: u32,
     pub priority: i32,
     pub queue: Arc<Queue>,
-    /// Where it is in a capture, if it is in one.
-    pub capture: Mutex<Option<Position>>,
-    /// It stands for the context's default stream.
+    /// `Some` while it is capturing.
+    pub capture: Mutex<Option<CapturePoint>>,
+    /// Whether it is the context's legacy default stream.
     pub is_legacy: bool,
 }
 
@@ -39,23 +41,23 @@ pub(crate) struct Event {
 pub(crate) enum Record {
     Never,
     At(Marker, Arc<OnceLock<Instant>>),
-    Captured(Position),
+    Captured(CapturePoint),
 }
 
 impl Handle<Stream> {
     pub(crate) fn stream(self) -> Result<Arc<Stream>> {
         let stream = match self.0 {
-            0 if is_per_thread_call() => Stream::of_this_thread(&current()?)?,
+            0 if is_per_thread_call() => Stream::per_thread(&current()?)?,
             0 | LEGACY => Stream::legacy(current()?),
-            PER_THREAD => Stream::of_this_thread(&current()?)?,
+            PER_THREAD => Stream::per_thread(&current()?)?,
             _ => self.get()?,
         };
-        health().map(|()| stream)
+        check_sticky_error().map(|()| stream)
     }
 }
 
 impl Stream {
-    /// A stream that its context does not know of.
+    /// A stream that is not in its context's list, so that nothing synchronizes with it implicitly.
     pub(crate) fn detached(context: &Arc<Context>, flags: u32, priority: i32) -> Arc<Self> {
         let (id, queue, capture) = (new_id(), Arc::default(), Mutex::default());
         Arc::new(Self { id, context: context.clone(), flags, priority, queue, capture, is_legacy: false })
@@ -80,7 +82,7 @@ impl Stream {
         })
     }
 
-    fn of_this_thread(context: &Arc<Context>) -> Result<Arc<Self>> {
+    fn per_thread(context: &Arc<Context>) -> Result<Arc<Self>> {
         thread_local!(static STREAMS: Mutex<Vec<Handle<Stream>>> = const { Mutex::new(Vec::new()) });
         let find_or_create = |streams: &Mutex<Vec<Handle<Self>>>| {
             let mut streams = lock(streams);
@@ -96,8 +98,8 @@ impl Stream {
         STREAMS.try_with(find_or_create).map_err(|_| Error::DEINITIALIZED)?
     }
 
-    /// What new work must wait for besides its own stream: the default stream and the blocking ones wait
-    /// for each other.
+    /// The implicit synchronization of new work: the legacy default stream and the blocking streams wait for
+    /// each other.
     fn implicit_dependencies(&self) -> Result<Vec<Marker>> {
         if self.flags & NON_BLOCKING != 0 {
             return Ok(Vec::new());
@@ -125,19 +127,19 @@ impl Stream {
         Ok(())
     }
 
-    /// Queues work, or adds it to the capture. If it fails, the process is spoiled and later work is dropped.
+    /// Queues work, or captures it. If it fails, its error becomes sticky and later work is dropped.
     pub(crate) fn submit(self: &Arc<Self>, work: Work) -> Result {
         if let Some(position) = &mut *lock(&self.capture) {
             return position.add(work);
         }
         self.enqueue(move || {
-            if let code @ 1.. = guard(|| health().and_then(|()| work())) {
-                spoil(Error(code));
+            if let code @ 1.. = guard(|| check_sticky_error().and_then(|()| work())) {
+                set_sticky_error(Error(code));
             }
         })
     }
 
-    /// The points that the stream must reach to be idle.
+    /// The positions that must be reached for the stream to be idle.
     pub(crate) fn ends(&self) -> Result<Vec<Marker>> {
         self.refuse_if_capturing(Error::STREAM_CAPTURE_UNSUPPORTED)?;
         let mut ends = if self.is_legacy { self.implicit_dependencies()? } else { Vec::new() };
@@ -147,11 +149,11 @@ impl Stream {
 
     pub(crate) fn synchronize(&self) -> Result {
         self.ends()?.iter().for_each(Marker::block_host);
-        health()
+        check_sticky_error()
     }
 
     /// Waits until work that was submitted now would start, so that the caller can do it on its own thread.
-    pub(crate) fn wait_for_turn(&self) -> Result {
+    pub(crate) fn wait_for_prior_work(&self) -> Result {
         self.implicit_dependencies()?.iter().for_each(Marker::block_host);
         self.synchronize()
     }

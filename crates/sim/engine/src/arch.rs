@@ -6,18 +6,18 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Arch(pub(crate) u32);
 
-/// What ptxas gives a kernel.
+/// The registers and barriers that ptxas allocates to a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resources {
-    /// For each thread.
+    /// Per thread.
     pub registers: u32,
-    /// For each block.
+    /// Per block.
     pub barriers: u32,
 }
 
 impl Resources {
-    /// How many warps a multiprocessor has registers for. Each of its four partitions has 16,384, and gives
-    /// them out 256 at a time.
+    /// How many warps fit in a multiprocessor's register file. Each of its four partitions has 16,384
+    /// registers, allocated in units of 256.
     pub fn warps_per_multiprocessor(self) -> u32 {
         4 * (16384 / (32 * self.registers.max(1)).next_multiple_of(256))
     }
@@ -132,7 +132,7 @@ impl Arch {
             });
             (offsets.collect::<Vec<_>>(), end - start)
         };
-        // Before sm_90, parameters that outgrow the first part of the bank move to an area of their own.
+        // Before sm_90, parameters larger than this move to a separate area of the constant bank.
         const SMALL_AREA: u64 = 4352;
         let start = match self.0 {
             ..90 if place(0).1 <= SMALL_AREA => 0x160,

@@ -1,4 +1,4 @@
-//! Reads what ptxas gave each kernel from a cubin.
+//! Reads each kernel's register and barrier counts from a cubin.
 //!
 //! A cubin is an ELF file. Its `.nv.info` sections are lists of attributes: a format byte, a kind, and two
 //! bytes that hold either the value or the length of the value that follows.
@@ -8,7 +8,9 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolIndex};
 
 use crate::arch::Resources;
 
+/// `EIATTR_REGCOUNT`.
 const REGISTER_COUNT: u8 = 0x2f;
+/// `EIATTR_NUM_BARRIERS`.
 const BARRIER_COUNT: u8 = 0x4c;
 
 /// The kind and the value of each attribute.
@@ -24,7 +26,7 @@ fn attributes(mut rest: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     })
 }
 
-/// The name and the resources of each function. A cubin in a form that is not known here gives none.
+/// The name and the resources of each function. It is empty for a cubin in an unknown format.
 pub(crate) fn resources(cubin: &[u8]) -> Vec<(String, Resources)> {
     let Ok(elf) = ElfFile64::<LittleEndian>::parse(cubin) else { return Vec::new() };
     let sections: rustc_hash::FxHashMap<_, _> =

@@ -1,4 +1,4 @@
-//! What went wrong in a launch.
+//! The faults that a launch reports.
 
 use std::fmt;
 
@@ -8,9 +8,9 @@ pub enum FaultKind {
     MisalignedAddress,
     /// An access that its state space does not allow, such as an atomic on local memory.
     InvalidAddressSpace,
-    /// A call or jump to something that is not its kind of target.
+    /// An indirect call or branch to an invalid target.
     InvalidTarget,
-    /// An operand that the manual leaves undefined.
+    /// An operand that the PTX ISA leaves undefined.
     IllegalInstruction,
     StackOverflow,
     BarrierDivergence,
@@ -23,7 +23,7 @@ pub enum FaultKind {
     NonCoherentRead,
     UninitializedRead,
     StepLimit,
-    /// The launch needs more of the host than the simulator allows itself.
+    /// The launch needs more host memory than the simulator allows itself.
     SimulatorLimit,
     SimulatorBug,
 }
@@ -57,7 +57,7 @@ impl fmt::Display for FaultKind {
 pub struct Report {
     pub kind: FaultKind,
     pub kernel: String,
-    /// Lines that say who did what, and where in the code.
+    /// The threads and accesses involved, with their backtraces.
     pub details: String,
 }
 

@@ -7,10 +7,10 @@ use crate::arch::Arch;
 use crate::error::{LoadError, LoadErrorKind, Result};
 
 const FATBIN_MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
-/// The magic of the structure by which nvcc's host code points to a fatbin.
+/// The magic of `__fatBinC_Wrapper_t`, through which nvcc's host code points to a fatbin.
 pub const WRAPPER_MAGIC: [u8; 4] = 0x4662_43b1_u32.to_le_bytes();
 const ELF_MAGIC: [u8; 4] = *b"\x7fELF";
-/// Linked texts have a fatbin's header with this magic, then each text followed by a zero byte.
+/// The magic of a `cuLinkComplete` result: a fatbin's header, then each PTX text followed by a zero byte.
 const LINKED_MAGIC: [u8; 4] = *b"\x7fSIM";
 const LINKED_VERSION: u16 = 1;
 /// How many bytes of a container [`container_length`] needs.
@@ -64,7 +64,7 @@ pub fn pack_linked(texts: &[String]) -> Vec<u8> {
         .collect()
 }
 
-/// The texts of an image. From a fatbin it takes the newest PTX that `device` can run, or else the oldest.
+/// The PTX texts of an image. From a fatbin it takes the newest that `device` can run, or else the oldest.
 pub fn texts(image: &[u8], device: Arch) -> Result<Vec<Cow<'_, str>>> {
     if image.starts_with(&ELF_MAGIC) {
         let advice = "this is a cubin, which holds only machine code; load the fatbin or the PTX instead";

@@ -9,21 +9,21 @@ pub(crate) use crate::lanes::Operand;
 use crate::lanes::{CHUNK, Mask, Registers};
 use crate::numeric::Mode;
 use crate::numeric::tensor::Mma;
-use crate::syntax::{Shape, Space, Type};
+use crate::syntax::{SignatureHash, Space, Type};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Instruction {
     pub op: Op,
     /// The destination, then the sources.
     pub operands: [Operand; 4],
-    /// The predicate that guards it; [`Operand::ZERO`] if none does.
+    /// The guard predicate (`@p`), or [`Operand::ZERO`] if there is none.
     pub guard: Operand,
     pub guard_negated: bool,
-    /// 1 for the last instruction of a PTX statement and 0 for the others, for counting.
+    /// What it adds to the instruction counters: 1 for the last instruction of a PTX statement, otherwise 0.
     pub weight: u8,
     /// Further operands, as an index into [`Function::lists`]. List 0 is empty.
     pub list: u32,
-    /// Diverged threads run in this order, so that they meet again.
+    /// The scheduling priority: the diverged lanes with the lowest rank run first, so that they reconverge.
     pub rank: u32,
 }
 
@@ -37,11 +37,11 @@ pub(crate) type ScalarFn = fn(Mode, u64, u64, u64) -> u64;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Op {
-    /// A common operation, with its own loop over the lanes.
+    /// A frequent arithmetic operation, with a lane loop of its own that the host can vectorize.
     Lanewise(fn(&Registers, &[Operand; 4], Mask)),
-    /// Any other operation on values, called for each lane.
+    /// An arithmetic operation that is called once for each lane.
     Scalar(ScalarFn, Mode),
-    /// The same, for each of the two halves of a packed type.
+    /// An arithmetic operation that is called for each half of a packed type, such as `.f16x2`.
     Packed(ScalarFn, Mode),
     Special(Special),
     /// Operands: value, base, offset, and a bit for each unused byte. A vector's elements are the list's outputs.
@@ -51,12 +51,13 @@ pub(crate) enum Op {
     /// Operands: none, base, offset. The list has the old values as outputs, and the operands as inputs.
     Atomic(Access, AtomicOp, Type),
     Fence(Order, Scope),
-    /// Operands: none, shared address, global address, bytes to read. The payload is the bytes to write.
+    /// `cp.async` of this many bytes. Operands: none, shared address, global address, bytes to read.
     CopyAsync(u8),
+    /// `cp.async.commit_group`.
     CommitCopies,
-    /// Completes the committed groups of copies but the newest few, or else every copy.
+    /// `cp.async.wait_group` with the number of groups that may stay pending, or `cp.async.wait_all`.
     WaitCopies(Option<u32>),
-    /// Operands: none, destination, source, bytes.
+    /// `cp.async.bulk`. Operands: none, destination, source, bytes.
     CopyBulk {
         to: Space,
         from: Space,
@@ -66,10 +67,10 @@ pub(crate) enum Op {
     StackSave,
     StackRestore,
     Branch(u32),
-    /// Jumps through one of [`Function::jump_tables`].
+    /// `brx.idx`, through one of [`Function::jump_tables`].
     BranchIndexed(u32),
     /// Operands: none, the callee's address. The list has the result and the arguments.
-    Call(Shape),
+    Call(SignatureHash),
     Return,
     Exit,
     Trap,
@@ -81,12 +82,14 @@ pub(crate) enum Op {
     Collective(Collective),
 }
 
+/// The scope of a strong operation. `.cluster` counts as `.cta`, and `.sys` as `.gpu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     Block,
     Device,
 }
 
+/// The memory ordering of an access or a fence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Order {
     Weak,
@@ -112,6 +115,7 @@ impl Order {
     }
 }
 
+/// What one lane loads, stores or updates: `count` adjacent elements.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Access {
     pub space: Space,
@@ -123,7 +127,7 @@ pub(crate) struct Access {
     pub narrow_address: bool,
     pub order: Order,
     pub scope: Scope,
-    /// A 32-bit access that may be a compiler's way of updating one or two of the word's bytes.
+    /// A 32-bit access that may be part of an emulated 8-bit or 16-bit atomic.
     pub partial_word: bool,
 }
 
@@ -156,7 +160,7 @@ impl Access {
         if self.narrow_address { u32::MAX.into() } else { u64::MAX }
     }
 
-    /// A bit for each of its bytes.
+    /// The byte mask of the whole access.
     #[inline(always)]
     pub(crate) fn bytes(self) -> u32 {
         u32::MAX >> (32 - self.size())
@@ -177,19 +181,25 @@ pub(crate) enum AtomicOp {
     Decrement,
     Min,
     Max,
-    /// On an `mbarrier`. The operands are a number of arrivals, and of bytes to expect.
+    /// `mbarrier.arrive`. The operands are the arrival count and the transaction count to add.
     Arrive,
     ArriveAndDrop,
 }
 
+/// The special registers. A `u8` is the axis.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Special {
+    /// `%tid`.
     Thread(u8),
+    /// `%ntid`.
     BlockSize(u8),
+    /// `%ctaid`.
     Block(u8),
+    /// `%nctaid`.
     GridSize(u8),
     Lane,
     Warp,
+    /// `%nwarpid`.
     WarpSlots,
     Multiprocessor,
     GridId,
@@ -217,7 +227,9 @@ pub(crate) enum Special {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Barrier {
     pub action: BarrierAction,
+    /// `.aligned`: all threads must execute this same instruction.
     pub aligned: bool,
+    /// It has a thread count, and otherwise is for the whole block.
     pub counted: bool,
 }
 
@@ -230,7 +242,7 @@ pub(crate) enum BarrierAction {
     Any,
 }
 
-/// An operation that the lanes named in a mask carry out together.
+/// A warp-synchronous operation, which the lanes of a member mask execute together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Collective {
     Sync,
@@ -279,7 +291,7 @@ pub(crate) struct Tile {
     pub by_column: bool,
 }
 
-/// An instruction of the module.
+/// The location of an instruction in a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Site {
     pub routine: u32,
@@ -296,7 +308,7 @@ pub(crate) struct SourcePosition {
     pub inlined_at: Option<u32>,
 }
 
-/// Where an instruction came from.
+/// The PTX statement and the source position that an instruction came from.
 #[derive(Clone, Copy)]
 pub(crate) struct Origin {
     pub ptx_line: u32,
@@ -308,7 +320,7 @@ pub(crate) struct Origin {
 /// How the bits of a statement's result depend on those of its sources.
 #[derive(Clone, Copy)]
 pub(crate) struct Dataflow {
-    /// It only copies, shifts, masks or selects them.
+    /// The statement only copies, shifts, masks or selects bits, so taint can be tracked bit by bit.
     pub is_bitwise: bool,
     /// The width of its widest source.
     pub source_bits: u8,
@@ -331,7 +343,7 @@ pub(crate) struct Function {
     pub jump_tables: Vec<Vec<u32>>,
     pub register_count: u32,
     pub argument_registers: u32,
-    /// Those of the arguments and the result together.
+    /// The number of registers that hold the arguments and the result.
     pub passed_registers: usize,
     /// Bytes of `.local` variables.
     pub frame_bytes: u64,
@@ -358,7 +370,7 @@ impl Function {
         if access.count == 1 { &store.operands[3..] } else { &self.lists[store.list as usize].inputs }
     }
 
-    /// Where control can go from the instruction at `pc`, other than to the next one.
+    /// The branch targets of the instruction at `pc`.
     pub(crate) fn targets(&self, pc: usize) -> &[u32] {
         match &self.code[pc].op {
             Op::Branch(target) => std::slice::from_ref(target),

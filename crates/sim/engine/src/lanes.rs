@@ -1,7 +1,8 @@
-//! The registers of one call frame, and the loops that apply an operation to the lanes of a warp.
+//! The register file of one call frame, and the loops that apply an operation to the lanes of a warp.
 //!
-//! Every register holds 64 bits for each lane. The bits above an operation's type are unspecified, so
-//! readers truncate. A register's lanes are adjacent, and a warp of one thread has rows of one lane.
+//! Every register holds 64 bits for each lane. The bits above an operation's type are unspecified, so readers
+//! truncate. The layout is a structure of arrays: the lanes of one register are adjacent and form a row, as
+//! wide as the warp.
 
 /// A register of the frame, or an entry in the function's constant pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,7 +10,7 @@ pub(crate) struct Operand(u32);
 
 impl Operand {
     const CONSTANT: u32 = 1 << 31;
-    /// The first entry of every pool. It also stands for an operand that is not there.
+    /// The first entry of every constant pool. It also stands for an absent operand.
     pub(crate) const ZERO: Self = Self::constant(0);
 
     pub(crate) const fn register(index: u32) -> Self {
@@ -34,7 +35,7 @@ impl Operand {
 /// A set of the lanes of a warp.
 pub(crate) type Mask = u32;
 
-/// Lanes that the dense loop handles at once. A constant is stored this many times over.
+/// The lanes in one SIMD step of the loop over a full warp. A constant is broadcast to this many.
 pub(crate) const CHUNK: usize = 4;
 
 #[inline(always)]
@@ -83,7 +84,8 @@ lane_types! {
     i16: bits => bits as i16, value => value as u64;
     i32: bits => bits as i32, value => value as u64;
     i64: bits => bits as i64, value => value as u64;
-    // Single-precision arithmetic on a GPU has one NaN. Operations that keep a payload work on `u32`.
+    // Single-precision arithmetic on a GPU returns the canonical NaN. Operations that keep a payload use
+    // `u32`.
     f32: bits => f32::from_bits(bits as u32),
         value => if value.is_nan() { 0x7fff_ffff } else { value.to_bits().into() };
     f64: bits => f64::from_bits(bits), value => value.to_bits();

@@ -1,8 +1,13 @@
-//! A strict PTX simulator.
+//! A strict PTX simulator: an interpreter that also checks what a GPU would not report.
 //!
-//! Text goes through `syntax` (declarations) and `decode` (function bodies, to the form in `ir`),
-//! `program` links and places the result in `memory`, and `exec` runs it under the eyes of `check`.
-//! This crate serves `ptx-sim`, whose driver API is the stable interface.
+//! | Stage | Modules |
+//! | --- | --- |
+//! | Load | `image` and `cubin` unpack a fatbin, `syntax` parses declarations, `decode` lowers function bodies to `ir`, and `program` links them and places variables in `memory` |
+//! | Run | `exec` schedules and interprets, on the registers of `lanes` and with the arithmetic of `numeric` |
+//! | Check | `check` has the race detector, the other sanitizers' shadow state, and the counters |
+//!
+//! It follows the [PTX ISA](https://docs.nvidia.com/cuda/parallel-thread-execution/), and knows nothing of
+//! the compiler that wrote the PTX. The stable interface is the driver API of `ptx-sim`, not this crate.
 
 mod arch;
 mod check;

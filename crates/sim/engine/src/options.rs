@@ -1,6 +1,6 @@
-//! What a run checks and counts, beyond what is always on.
+//! The optional checks, the counters and the schedule of a launch.
 
-/// The optional checks of a launch.
+/// The default runs no optional check, and uses all cores.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Report data races in shared and global memory.
@@ -9,7 +9,8 @@ pub struct Options {
     pub non_coherent: bool,
     /// Report uses of memory that nothing has written.
     pub uninitialized: bool,
-    /// Put the findings of those three checks in [`crate::Outcome::findings`], and go on.
+    /// Collect the findings of the optional checks in [`crate::Outcome::findings`], instead of ending the
+    /// launch.
     pub keep_going: bool,
     /// Schedule blocks, warps and diverged threads at random, from this seed.
     pub seed: Option<u64>,
@@ -23,11 +24,11 @@ pub struct Options {
 
 impl Options {
     /// Whether anything needs to see each memory access.
-    pub(crate) fn observes_memory(&self) -> bool {
+    pub(crate) fn instruments_memory(&self) -> bool {
         self.is_serial() || self.uninitialized || self.count
     }
 
-    /// Whether the launch runs on one host thread, so that it repeats exactly.
+    /// Whether the launch runs on one host thread, which makes it deterministic.
     pub(crate) fn is_serial(&self) -> bool {
         self.race || self.non_coherent || self.seed.is_some()
     }

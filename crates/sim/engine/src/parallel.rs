@@ -9,8 +9,8 @@ pub(crate) fn cores() -> usize {
     *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get))
 }
 
-/// Runs `work` on up to `threads` threads, this one among them. The copies must share their tasks out
-/// among themselves, since the host may refuse to start a thread.
+/// Runs `work` on up to `threads` threads, including this one. `work` must pull its tasks from a shared
+/// queue, since the host may refuse to start a thread.
 pub(crate) fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
     thread::scope(|scope| {
         let start = |_| thread::Builder::new().name("ptx-sim".into()).spawn_scoped(scope, &work).ok();

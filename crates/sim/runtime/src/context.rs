@@ -1,4 +1,4 @@
-//! The context that a call works in: the thread's current one, or else the first device's primary one.
+//! The runtime's implicit context: the thread's current one, or else the primary context of device 0.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -18,7 +18,7 @@ pub(crate) fn set<T>(out: Out<'_, T>, value: T) -> Result {
     Ok(())
 }
 
-/// Exports functions whose bodies give a [`Result`], each under one or more names.
+/// Exports functions whose bodies return a [`Result`], each under one or more names.
 macro_rules! api {
     ($($(#[doc = $doc:literal])* fn $($name:ident)|+ ($($parameters:tt)*) $body:block)*) => {
         $(api!(@each [$($name)+] ($($parameters)*) $body);)*
@@ -72,13 +72,14 @@ const PER_THREAD_SUFFIXES: [&str; 2] = ["_ptsz", "_ptds"];
 
 thread_local!(static IS_PER_THREAD: Cell<bool> = const { Cell::new(false) });
 
-/// Runs the exported function of this name.
+/// Runs the body of the exported function `name`, and returns its `cudaError_t`.
 pub(crate) fn enter(name: &str, body: impl FnOnce() -> Result) -> u32 {
     IS_PER_THREAD.set(PER_THREAD_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)));
     report(body)
 }
 
-/// Within an entry point for the per-thread default stream, it is the driver's own one for that.
+/// Looks up a function of the driver. Within a `_ptsz` or `_ptds` entry point it prefers the driver's variant
+/// with that suffix.
 pub(crate) fn driver_function(name: &str) -> Result<*mut c_void> {
     static LIBRARY: LazyLock<usize> = LazyLock::new(|| {
         // SAFETY: the name is a C string, and the driver is made to be loaded at run time.

@@ -20,7 +20,7 @@ struct Binary {
     code: Code,
     /// The host pointer to fill for each `__managed__` variable.
     managed: Vec<(Opaque, CString)>,
-    /// By context.
+    /// The module loaded for each context.
     modules: BTreeMap<Opaque, Opaque>,
 }
 
@@ -53,7 +53,8 @@ pub(crate) fn add_binary(handle: Opaque, code: Code) {
     lock(&REGISTRY).binaries.insert(handle, Binary { code, managed: Vec::new(), modules: BTreeMap::new() });
 }
 
-/// Its modules stay loaded, since this runs at exit, when a kernel may still be at work.
+/// Unregisters a fatbin. Its modules stay loaded, since this runs at exit, when a kernel may still be
+/// running.
 pub(crate) fn remove_binary(handle: Opaque) {
     let mut registry = lock(&REGISTRY);
     registry.binaries.remove(&handle);
@@ -107,7 +108,7 @@ fn find(kind: Kind, host: Opaque, missing: Error) -> Result<(Opaque, CString)> {
 impl Registry {
     fn module(&mut self, handle: Opaque) -> Result<Opaque> {
         let binary = self.binaries.get_mut(&handle).ok_or(Error::InvalidResourceHandle)?;
-        // A managed variable is one for all devices, as everything in one of the simulator's libraries is.
+        // All devices share a managed variable, so a fatbin that has one is loaded once, as a library.
         let owner =
             current().map(|context| if binary.managed.is_empty() { context } else { EVERY_CONTEXT })?;
         if let Some(&module) = binary.modules.get(&owner) {

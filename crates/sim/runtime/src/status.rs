@@ -25,17 +25,17 @@ pub(crate) fn ensure(condition: bool, error: Error) -> Result {
     if condition { Ok(()) } else { Err(error) }
 }
 
-/// The code of a call, which is also kept for `cudaGetLastError`.
+/// Runs `call`, and returns its code, which is also kept for `cudaGetLastError`.
 pub(crate) fn report(call: impl FnOnce() -> Result) -> u32 {
     let Err(error) = call() else { return 0 };
-    // This one is an answer, not a failure.
+    // `cudaErrorNotReady` answers a query, and is not recorded as a failure.
     if error != Error::NotReady {
         LAST_ERROR.set(error.0);
     }
     error.0
 }
 
-/// The name of a result, and the same in plain words.
+/// The texts of `cudaGetErrorName` and `cudaGetErrorString`.
 pub(crate) fn texts(code: u32) -> [&'static CStr; 2] {
     static TEXTS: LazyLock<Vec<(u32, [CString; 2])>> = LazyLock::new(|| {
         let texts = |name: &str| {

@@ -1,9 +1,9 @@
-//! Contexts, primary and other.
+//! Context management, and primary contexts.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use crate::context::{Context, current, current_even_if_spoiled, health, with_stack};
+use crate::context::{Context, check_sticky_error, current, current_ignoring_sticky_error, with_stack};
 use crate::driver::{Handle, NO_OWNER, driver, lock};
 use crate::ffi::Pointer;
 use crate::status::{Error, Result, ensure};
@@ -15,7 +15,7 @@ fn set_flags(context: &Context, flags: u32) -> Result {
 }
 
 fn create(handle: Pointer<Handle<Context>>, flags: u32, device: i32) -> Result {
-    driver()?.device(device).and(health())?;
+    driver()?.device(device).and(check_sticky_error())?;
     let context = Arc::new(Context::new(device, true));
     set_flags(&context, flags)?;
     handle.checked()?.set(driver()?.register(context.id, context.clone(), NO_OWNER))?;
@@ -25,7 +25,7 @@ fn create(handle: Pointer<Handle<Context>>, flags: u32, device: i32) -> Result {
 api! {
     fn cuDevicePrimaryCtxRetain(handle: Pointer<Handle<Context>>, device: i32) {
         let primary = driver()?.device(device)?;
-        health()?;
+        check_sticky_error()?;
         let mut retained = lock(&primary.retained);
         handle.set(primary.context.handle())?;
         *retained += 1;
@@ -37,11 +37,11 @@ api! {
         let primary = driver()?.device(device)?;
         let mut retained = lock(&primary.retained);
         *retained = retained.checked_sub(1).ok_or(Error::INVALID_CONTEXT)?;
-        if *retained == 0 { primary.context.tear_down() } else { Ok(()) }
+        if *retained == 0 { primary.context.reset() } else { Ok(()) }
     }
 
     fn cuDevicePrimaryCtxReset | cuDevicePrimaryCtxReset_v2(device: i32) {
-        driver()?.device(device)?.context.tear_down()
+        driver()?.device(device)?.context.reset()
     }
 
     fn cuDevicePrimaryCtxSetFlags | cuDevicePrimaryCtxSetFlags_v2(device: i32, flags: u32) {
@@ -61,7 +61,8 @@ api! {
         ensure(affinities == 0, Error::UNSUPPORTED_EXEC_AFFINITY).and_then(|()| create(handle, flags, device))
     }
 
-    /// The parameters are a pointer to affinities, their number, and a pointer for graphics.
+    /// `parameters` is a `CUctxCreateParams`: a pointer to execution affinities, their number, and a pointer
+    /// for graphics.
     fn cuCtxCreate_v4(
         handle: Pointer<Handle<Context>>,
         parameters: Pointer<[u64; 3]>,
@@ -76,7 +77,7 @@ api! {
     fn cuCtxDestroy | cuCtxDestroy_v2(handle: Handle<Context>) {
         let context = handle.context()?;
         ensure(driver()?.device(context.device)?.context.id != context.id, Error::INVALID_CONTEXT)?;
-        handle.remove()?.tear_down()?;
+        handle.remove()?.reset()?;
         with_stack(|stack| drop(stack.pop_if(|top| top.id == context.id)))
     }
 
@@ -86,7 +87,7 @@ api! {
     }
 
     fn cuCtxPopCurrent | cuCtxPopCurrent_v2(handle: Pointer<Handle<Context>>) {
-        handle.set_if_wanted(with_stack(Vec::pop)?.ok_or(Error::INVALID_CONTEXT)?.handle());
+        handle.set_unless_null(with_stack(Vec::pop)?.ok_or(Error::INVALID_CONTEXT)?.handle());
         Ok(())
     }
 
@@ -103,7 +104,7 @@ api! {
     }
 
     fn cuCtxGetDevice(device: Pointer<i32>) {
-        device.set(current_even_if_spoiled()?.device)
+        device.set(current_ignoring_sticky_error()?.device)
     }
 
     fn cuCtxGetDevice_v2(device: Pointer<i32>, context: Handle<Context>) {
@@ -154,8 +155,8 @@ api! {
 
     fn cuCtxGetStreamPriorityRange(least: Pointer<i32>, greatest: Pointer<i32>) {
         current()?;
-        least.set_if_wanted(*super::stream::PRIORITIES.end());
-        greatest.set_if_wanted(*super::stream::PRIORITIES.start());
+        least.set_unless_null(*super::stream::PRIORITIES.end());
+        greatest.set_unless_null(*super::stream::PRIORITIES.start());
         Ok(())
     }
 }

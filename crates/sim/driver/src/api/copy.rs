@@ -1,4 +1,4 @@
-//! Copying and filling memory.
+//! `cuMemcpy*` and `cuMemset*`.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::stream::Stream;
 const HOST: u32 = 1;
 const DEVICE: u32 = 2;
 const UNIFIED: u32 = 4;
-/// Addresses from here up are the simulator's, and never the host's.
+/// Host pointers lie below this, and the simulator's device addresses above.
 const HOST_ADDRESSES: u64 = 1 << 47;
 
 /// The rows that a copy or a fill covers. A plain one has a single row.
@@ -22,15 +22,15 @@ struct Rows {
     height: u64,
 }
 
-/// One side of a copy, checked.
+/// A validated source or destination of a copy.
 struct Region {
     address: u64,
     pitch: u64,
-    /// Absent for pageable host memory, which the API has the caller vouch for.
+    /// `None` for pageable host memory, which cannot be checked.
     allocation: Option<Arc<Allocation>>,
 }
 
-/// One side of a copy, as given: a `CUmemorytype`, an address and a pitch.
+/// A source or destination as the caller gives it: a `CUmemorytype`, an address and a pitch.
 type Side = (u32, u64, u64);
 
 impl Region {
@@ -68,14 +68,15 @@ impl Region {
     }
 }
 
-/// Copies in the order of `stream`, or before returning if there is none.
+/// Copies in stream order, or synchronously if there is no stream.
 fn copy_rows(to: Side, from: Side, rows: Rows, stream: Option<Handle<Stream>>) -> Result {
     let (is_async, stream) = (stream.is_some(), stream.unwrap_or(Handle::NULL).stream()?);
     if rows.width == 0 || rows.height == 0 {
         return Ok(());
     }
     let (to, mut from, width) = (Region::new(to, rows)?, Region::new(from, rows)?, rows.width as usize);
-    // The caller may use pageable memory again as soon as the call returns, so it is read now or written now.
+    // The caller may reuse pageable memory as soon as the call returns, so a source is staged, and a copy to
+    // such a destination is synchronous.
     let is_captured = stream.capture().is_some();
     let is_deferred = is_captured || (is_async && to.allocation.is_some());
     let mut staged: Vec<u8> = Vec::new();
@@ -94,7 +95,7 @@ fn copy_rows(to: Side, from: Side, rows: Rows, stream: Option<Handle<Stream>>) -
         }
         Ok(())
     };
-    if is_deferred { stream.submit(Arc::new(run)) } else { stream.wait_for_turn().and_then(|()| run()) }
+    if is_deferred { stream.submit(Arc::new(run)) } else { stream.wait_for_prior_work().and_then(|()| run()) }
 }
 
 fn copy(to: (u32, u64), from: (u32, u64), size: u64, stream: Option<Handle<Stream>>) -> Result {
@@ -162,7 +163,7 @@ fn fill_rows<const N: usize>(
         }
         Ok(())
     }))?;
-    // The driver waits for a fill only if the host can see it.
+    // As in the driver, a memset is synchronous only for memory that the host can read.
     if !is_async && is_on_host { stream.synchronize() } else { Ok(()) }
 }
 

@@ -7,7 +7,7 @@ use ptx_sim_engine::Arch;
 
 use crate::driver::{Handle, driver};
 use crate::ffi::Pointer;
-use crate::launch::{Shape, launch};
+use crate::launch::{LaunchConfig, launch};
 use crate::module::{Function, Module};
 use crate::status::{Error, Result, ensure};
 use crate::stream::Stream;
@@ -16,12 +16,12 @@ const MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 const PREFERRED_SHARED_MEMORY_CARVEOUT: u32 = 9;
 
 type List = Pointer<Pointer<u8>>;
-/// Gives the dynamic shared memory that a block of some size needs.
+/// `CUoccupancyB2DSize`: from a block's size to its dynamic shared memory.
 type SharedBytes = Option<extern "C" fn(i32) -> u64>;
 
 /// `CUlaunchConfig`.
 #[repr(C)]
-struct Config {
+struct RawLaunchConfig {
     grid: [u32; 3],
     block: [u32; 3],
     shared_bytes: u32,
@@ -102,7 +102,7 @@ api! {
         size: Pointer<usize>,
     ) {
         let parameter = *function.get()?.kernel().parameters.get(index).ok_or(Error::INVALID_VALUE)?;
-        size.set_if_wanted(parameter.size);
+        size.set_unless_null(parameter.size);
         offset.set(parameter.offset)
     }
 
@@ -126,7 +126,7 @@ api! {
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         launch(
             function,
-            Shape { grid, block, shared_bytes, cooperative: false },
+            LaunchConfig { grid, block, shared_bytes, cooperative: false },
             stream,
             (arguments, Some(extra)),
         )
@@ -141,24 +141,24 @@ api! {
         arguments: List,
     ) {
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        launch(function, Shape { grid, block, shared_bytes, cooperative: true }, stream, (arguments, None))
+        launch(function, LaunchConfig { grid, block, shared_bytes, cooperative: true }, stream, (arguments, None))
     }
 
     fn cuLaunchKernelEx | cuLaunchKernelEx_ptsz(
-        config: Pointer<Config>,
+        raw: Pointer<RawLaunchConfig>,
         function: Handle<Function>,
         arguments: List,
         extra: List,
     ) {
-        let Config { grid, block, shared_bytes, stream, attributes, attribute_count } = config.get()?;
-        let mut shape = Shape { grid, block, shared_bytes, cooperative: false };
+        let RawLaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count } = raw.get()?;
+        let mut config = LaunchConfig { grid, block, shared_bytes, cooperative: false };
         for index in 0..attribute_count as usize {
             let Attribute { id, value, .. } = attributes.at(index).get()?;
             match id {
-                2 => shape.cooperative = value[0] != 0,
+                2 => config.cooperative = value[0] != 0,
                 // CLUSTER_DIMENSION.
                 4 if value[..3] == [1; 3] => {}
-                // Those that only tune scheduling and caches.
+                // These attributes only tune scheduling and caches.
                 0 | 1 | 3 | 5 | 6 | 8 | 9 | 10 | 14 => {}
                 _ => {
                     return Err(
@@ -167,7 +167,7 @@ api! {
                 }
             }
         }
-        launch(function, shape, stream, (arguments, Some(extra)))
+        launch(function, config, stream, (arguments, Some(extra)))
     }
 
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor | cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(

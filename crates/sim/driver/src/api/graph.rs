@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::capture::{Graph, RELAXED, THREAD_MODE};
+use crate::capture::{Graph, RELAXED, THREAD_CAPTURE_MODE};
 use crate::context::current;
 use crate::driver::{Handle, NO_OWNER, driver, lock};
 use crate::ffi::Pointer;
-use crate::graph::{Built, Node};
-use crate::launch::Shape;
+use crate::graph::{ExplicitGraph, Node};
+use crate::launch::LaunchConfig;
 use crate::module::Function;
 use crate::status::{Error, Result, ensure};
 use crate::stream::{NON_BLOCKING, Stream};
@@ -28,8 +28,8 @@ struct KernelNode {
 
 fn instantiate(executable: Pointer<Handle<Executable>>, graph: Handle<Graph>) -> Result {
     let context = current()?;
-    let graph = match Handle::<Built>::from_id(graph.0).get() {
-        Ok(built) => Arc::new(built.instantiate(&context)?),
+    let graph = match Handle::<ExplicitGraph>::from_id(graph.0).get() {
+        Ok(explicit) => Arc::new(explicit.instantiate(&context)?),
         Err(_) => graph.get().map_err(|_| Error::INVALID_VALUE)?,
     };
     executable.checked()?.set(driver()?.add(Executable(graph), context.id))
@@ -41,7 +41,7 @@ fn capture_info(stream: Handle<Stream>, status: Pointer<u32>, id: Option<Pointer
     let is_unusable = stream.is_legacy && stream.context.live_streams().iter().any(is_captured);
     ensure(!is_unusable, Error::STREAM_CAPTURE_IMPLICIT)?;
     let Some(capture) = stream.capture() else { return status.set(0) };
-    id.into_iter().for_each(|id| id.set_if_wanted(capture.id));
+    id.into_iter().for_each(|id| id.set_unless_null(capture.id));
     status.set(if capture.is_valid() { 1 } else { 2 })
 }
 
@@ -71,24 +71,24 @@ api! {
         graph: Pointer<u64>,
         dependencies: Pointer<u64>,
     ) {
-        graph.set_if_wanted(0);
-        dependencies.set_if_wanted(0);
+        graph.set_unless_null(0);
+        dependencies.set_unless_null(0);
         capture_info(stream, status, Some(id))
     }
 
     fn cuThreadExchangeStreamCaptureMode(mode: Pointer<u32>) {
         ensure(mode.get()? <= RELAXED, Error::INVALID_VALUE)?;
-        mode.set(THREAD_MODE.replace(mode.get()?))
+        mode.set(THREAD_CAPTURE_MODE.replace(mode.get()?))
     }
 
-    fn cuGraphCreate(graph: Pointer<Handle<Built>>, flags: u32) {
+    fn cuGraphCreate(graph: Pointer<Handle<ExplicitGraph>>, flags: u32) {
         ensure(flags == 0, Error::INVALID_VALUE)?;
-        graph.checked()?.set(driver()?.add(Built::default(), NO_OWNER))
+        graph.checked()?.set(driver()?.add(ExplicitGraph::default(), NO_OWNER))
     }
 
     fn cuGraphAddKernelNode | cuGraphAddKernelNode_v2(
         node: Pointer<Handle<Node>>,
-        graph: Handle<Built>,
+        graph: Handle<ExplicitGraph>,
         dependencies: Pointer<Handle<Node>>,
         count: usize,
         parameters: Pointer<KernelNode>,
@@ -105,18 +105,18 @@ api! {
         let arguments = (function.get()?.kernel().parameters.iter().enumerate())
             .map(|(index, parameter)| Ok(arguments.at(index).get()?.bytes(parameter.size)?.to_vec()))
             .collect::<Result<_>>()?;
-        let shape = Mutex::new(Shape { grid, block, shared_bytes, cooperative: false });
-        node.checked()?.set(*nodes.push_mut(driver()?.add(Node { function, shape, arguments }, NO_OWNER)))
+        let config = Mutex::new(LaunchConfig { grid, block, shared_bytes, cooperative: false });
+        node.checked()?.set(*nodes.push_mut(driver()?.add(Node { function, config, arguments }, NO_OWNER)))
     }
 
     fn cuGraphKernelNodeSetAttribute(node: Handle<Node>, which: u32, value: Pointer<i32>) {
         const COOPERATIVE: u32 = 2;
         ensure(which == COOPERATIVE, Error::NOT_SUPPORTED)?;
-        lock(&node.get()?.shape).cooperative = value.get()? != 0;
+        lock(&node.get()?.config).cooperative = value.get()? != 0;
         Ok(())
     }
 
-    /// They differ only in the arguments after these, none of which changes what a graph does here.
+    /// These versions differ only in later arguments, none of which matters here.
     fn cuGraphInstantiate | cuGraphInstantiate_v2 | cuGraphInstantiateWithFlags(
         executable: Pointer<Handle<Executable>>,
         graph: Handle<Graph>,
@@ -134,8 +134,8 @@ api! {
     }
 
     fn cuGraphDestroy(graph: Handle<Graph>) {
-        let built = Handle::<Built>::from_id(graph.0);
-        graph.remove().map(drop).or_else(|_| built.remove().map(drop)).map_err(|_| Error::INVALID_VALUE)
+        let explicit = Handle::<ExplicitGraph>::from_id(graph.0);
+        graph.remove().map(drop).or_else(|_| explicit.remove().map(drop)).map_err(|_| Error::INVALID_VALUE)
     }
 
     fn cuGraphExecDestroy(executable: Handle<Executable>) {

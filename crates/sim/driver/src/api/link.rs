@@ -1,4 +1,4 @@
-//! Linking. The result is the PTX texts in one image, which only the simulator can load.
+//! `cuLink*`. The result is the PTX texts in one image, which only the simulator can load.
 
 use std::sync::Mutex;
 
@@ -53,7 +53,7 @@ api! {
         let link = link.get()?;
         let linked = image::pack_linked(&lock(&link.texts));
         load_program(&linked, NO_OWNER, link.log)?;
-        size.set_if_wanted(linked.len());
+        size.set_unless_null(linked.len());
         image.set(lock(&link.images).push_mut(linked).as_ptr())
     }
 

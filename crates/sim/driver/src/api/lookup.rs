@@ -1,4 +1,4 @@
-//! Starting the driver, and asking it for versions, names and entry points.
+//! Initialization, versions, error names and `cuGetProcAddress`.
 
 use std::ffi::{c_char, c_void};
 
@@ -80,7 +80,7 @@ api! {
         flags: u64,
         status: Pointer<u32>,
     ) {
-        status.set_if_wanted((!look_up(name, function, version, flags)?).into());
+        status.set_unless_null((!look_up(name, function, version, flags)?).into());
         Ok(())
     }
 

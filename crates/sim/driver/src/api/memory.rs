@@ -1,10 +1,10 @@
-//! Allocating memory, and asking about it.
+//! Memory management and pointer attributes.
 
 use std::sync::Arc;
 
 use ptx_sim_engine::{AddressSpace, Allocation, MemoryKind};
 
-use crate::context::{Context, current, health};
+use crate::context::{Context, check_sticky_error, current};
 use crate::driver::{Handle, driver};
 use crate::ffi::Pointer;
 use crate::limits::free_bytes;
@@ -41,7 +41,7 @@ fn free(address: u64, kinds: &[MemoryKind], error: Error) -> Result {
     }
     context.refuse_during_capture()?;
     context.wait_until_idle();
-    health()?;
+    check_sticky_error()?;
     ensure(driver()?.memory.free(address, kinds), error)
 }
 
@@ -49,7 +49,7 @@ fn find(address: u64) -> Result<Arc<Allocation>> {
     driver()?.memory.find(address).ok_or(Error::INVALID_VALUE)
 }
 
-/// Checks a hint about managed memory. There is one copy of it, so there is nothing to move.
+/// Validates advice or a prefetch for managed memory. It has one copy here, so nothing migrates.
 fn hint(address: u64, size: u64) -> Result {
     let allocation = find(address)?;
     ensure(
@@ -98,8 +98,8 @@ fn pointer_attribute(
 api! {
     fn cuMemGetInfo_v2(free: Pointer<u64>, total: Pointer<u64>) {
         current()?;
-        free.set_if_wanted(free_bytes()?);
-        total.set_if_wanted(AddressSpace::CAPACITY);
+        free.set_unless_null(free_bytes()?);
+        total.set_unless_null(AddressSpace::CAPACITY);
         Ok(())
     }
 
@@ -180,8 +180,8 @@ api! {
     fn cuMemGetAddressRange_v2(start: Pointer<u64>, size: Pointer<u64>, address: u64) {
         current()?;
         let allocation = find(address).map_err(|_| Error::NOT_FOUND)?;
-        start.set_if_wanted(allocation.start());
-        size.set_if_wanted(allocation.size());
+        start.set_unless_null(allocation.start());
+        size.set_unless_null(allocation.size());
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! The exported functions, by the chapters of NVIDIA's reference.
+//! The exported functions, by the chapters of the driver API's reference.
 
 mod context;
 mod copy;

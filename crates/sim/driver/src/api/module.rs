@@ -28,8 +28,8 @@ fn variable(
     let variable = variable
         .filter(|variable| kind.is_none_or(|kind| variable.kind() == kind))
         .ok_or(Error::NOT_FOUND)?;
-    address.set_if_wanted(variable.start());
-    size.set_if_wanted(variable.size());
+    address.set_unless_null(variable.start());
+    size.set_unless_null(variable.size());
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Each device's default memory pool. It keeps nothing back, so its settings have no effect.
+//! Each device's default memory pool. It caches no freed memory, so its settings have no effect.
 
 use crate::driver::{Handle, driver};
 use crate::ffi::Pointer;

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Mutex};
 
-use crate::context::{Context, current, health};
+use crate::context::{Context, check_sticky_error, current};
 use crate::driver::{Handle, driver, lock};
 use crate::ffi::{Pointer, call_back};
 use crate::queue::Marker;
@@ -39,12 +39,12 @@ fn marker(event: &Event) -> Result<Option<Marker>> {
 
 fn query(markers: &[Marker]) -> Result {
     let is_done = markers.iter().all(Marker::is_reached);
-    health().and(ensure(is_done, Error::NOT_READY))
+    check_sticky_error().and(ensure(is_done, Error::NOT_READY))
 }
 
 fn time_of(event: Handle<Event>) -> Result<std::time::Instant> {
     let event = event.get()?;
-    health()?;
+    check_sticky_error()?;
     match &*lock(&event.record) {
         Record::At(_, time) if event.is_timed => time.get().copied().ok_or(Error::NOT_READY),
         _ => Err(Error::INVALID_HANDLE),
@@ -101,7 +101,7 @@ api! {
     }
 
     fn cuStreamGetCtx_v2(stream: Handle<Stream>, context: Pointer<Handle<Context>>, green: Pointer<u64>) {
-        green.set_if_wanted(0);
+        green.set_unless_null(0);
         context.set(stream.stream()?.context.handle())
     }
 
@@ -126,7 +126,7 @@ api! {
         let (stream, function) =
             (handle.stream()?, function.filter(|_| flags == 0).ok_or(Error::INVALID_VALUE)?);
         stream.refuse_if_capturing(Error::STREAM_CAPTURE_UNSUPPORTED)?;
-        let status = || health().map_or_else(|error| error.0, |()| 0);
+        let status = || check_sticky_error().map_or_else(|error| error.0, |()| 0);
         stream.enqueue(move || call_back(|| function(handle.0, status(), data)))
     }
 
@@ -159,7 +159,7 @@ api! {
     fn cuEventSynchronize(event: Handle<Event>) {
         let event = event.get()?;
         marker(&event)?.iter().for_each(Marker::block_host);
-        health()
+        check_sticky_error()
     }
 
     /// This is how long the simulation took. It says nothing of a GPU.

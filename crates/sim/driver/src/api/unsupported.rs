@@ -1,4 +1,5 @@
-//! The rest of the driver API. Clients resolve these names when they start, so they exist, and refuse.
+//! Stubs for the rest of the driver API, which return `CUDA_ERROR_NOT_SUPPORTED`. Clients such as cudarc
+//! resolve these names at start-up.
 
 use crate::ffi::Entry;
 use crate::status::Error;

@@ -1,4 +1,4 @@
-//! Clients that know nothing of the simulator.
+//! Unmodified clients of the driver API: cudarc, and NVIDIA's bindings for Python.
 
 use std::path::Path;
 use std::process::Command;

@@ -240,7 +240,7 @@ fn a_heap_that_holds_all_resident_threads_gets_no_warning() {
     assert!(heap_warnings(|| set_heap(16 << 20)).is_none_or(|count| count == 0));
 }
 
-/// Every launcher reads these attributes, so that says nothing of how the heap was sized.
+/// Every launcher reads these attributes, so reading them is no sign that the heap was sized by them.
 #[test]
 fn a_heap_that_fits_only_the_simulated_device_gets_the_warning() {
     let attribute = |which| get(|value| unsafe { cuDeviceGetAttribute(value, which, 0) }) as usize;

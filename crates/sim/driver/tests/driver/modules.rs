@@ -7,7 +7,7 @@ use crate::support::*;
 
 const HEADER: &str = ".version 8.0\n.target sm_75\n.address_size 64\n";
 
-/// Calls `f` with options that ask for an error log, and gives its result with the log.
+/// Calls `f` with options that ask for an error log, and returns its result with the log.
 fn with_log(
     capacity: usize,
     f: impl FnOnce(*mut CUjit_option, *mut *mut c_void) -> CUresult,

@@ -43,7 +43,7 @@ pub fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/driver").join(name)
 }
 
-/// Gives what the command printed, to standard output and then to standard error.
+/// Returns what the command printed, to standard output and then to standard error.
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
@@ -68,7 +68,7 @@ pub fn isolated(variables: &[(&str, &str)], printed: &[&str], test: impl FnOnce(
     }
 }
 
-/// Gives what `test` prints with these variables set, or nothing within the process that runs it.
+/// Returns what `test` prints with these variables set, or nothing within the process that runs it.
 #[track_caller]
 pub fn output_in_isolation(variables: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
     if std::env::var_os(CHILD).is_some() {

@@ -1,19 +1,23 @@
-//! Vector clocks over the threads of a grid, kept small by the fact that a barrier speaks for a whole block.
+//! Vector clocks over all threads of a grid.
+//!
+//! A dense clock would have millions of entries. These are sparse and have two levels: for each block, one
+//! time that holds for all its threads, as a barrier establishes, and entries for the threads that are later
+//! than that.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-/// A block's own count of its synchronizing events.
+/// A block's logical time, which advances at each of its synchronizing operations.
 pub(super) type Time = u32;
 
-/// Up to what time the accesses of one block's threads are known.
+/// One block's part of a vector clock.
 #[derive(Clone, Default)]
-pub(super) struct BlockView {
+pub(super) struct BlockClock {
     pub all_threads: Time,
     pub threads: BTreeMap<u16, Time>,
 }
 
-impl BlockView {
+impl BlockClock {
     fn time(&self, thread: u16) -> Time {
         self.threads.get(&thread).map_or(self.all_threads, |&time| time.max(self.all_threads))
     }
@@ -34,29 +38,29 @@ impl BlockView {
     }
 }
 
-/// A set of accesses that happened before some point. Copies share their storage until one changes.
+/// The accesses that happen before some point, by block. Clones are copy-on-write.
 #[derive(Clone, Default)]
-pub(super) struct Clock(Option<Rc<BTreeMap<u64, Rc<BlockView>>>>);
+pub(super) struct VectorClock(Option<Rc<BTreeMap<u64, Rc<BlockClock>>>>);
 
-impl Clock {
+impl VectorClock {
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_none()
     }
 
     pub(super) fn covers(&self, block: u64, thread: u16, time: Time) -> bool {
-        self.0.as_ref().and_then(|blocks| blocks.get(&block)).is_some_and(|view| view.time(thread) >= time)
+        self.0.as_ref().and_then(|blocks| blocks.get(&block)).is_some_and(|clock| clock.time(thread) >= time)
     }
 
-    pub(super) fn learn(&mut self, block: u64, view: &Rc<BlockView>) {
+    pub(super) fn join_block(&mut self, block: u64, clock: &Rc<BlockClock>) {
         let blocks = self.0.get_or_insert_default();
-        if blocks.get(&block).is_some_and(|known| Rc::ptr_eq(known, view) || known.includes(view)) {
+        if blocks.get(&block).is_some_and(|known| Rc::ptr_eq(known, clock) || known.includes(clock)) {
             return;
         }
         let known = Rc::make_mut(blocks).entry(block).or_default();
-        if view.includes(known) {
-            *known = view.clone();
+        if clock.includes(known) {
+            *known = clock.clone();
         } else {
-            Rc::make_mut(known).join(view);
+            Rc::make_mut(known).join(clock);
         }
     }
 
@@ -64,7 +68,7 @@ impl Clock {
         match (&self.0, &other.0) {
             (None, _) => *self = other.clone(),
             (Some(ours), Some(theirs)) if !Rc::ptr_eq(ours, theirs) => {
-                theirs.iter().for_each(|(&block, view)| self.learn(block, view));
+                theirs.iter().for_each(|(&block, clock)| self.join_block(block, clock));
             }
             _ => {}
         }

@@ -27,19 +27,19 @@ macro_rules! counters {
 counters! {
     /// PTX instructions, once for all the lanes of a warp that run one together.
     warp_instructions,
-    /// The same, once for each of those lanes.
+    /// PTX instructions, once for each lane that executes one.
     thread_instructions,
     branches,
-    /// Branches at which the lanes went different ways.
+    /// Branches at which the lanes of a warp diverged.
     divergent_branches,
     /// A warp's loads, stores and atomics that reach global memory.
     global_requests,
-    /// The 32-byte sectors that those touch.
+    /// The 32-byte sectors that the global requests touch.
     global_sectors,
-    /// The sectors that they would touch if each request's bytes were adjacent and aligned.
+    /// The sectors that the global requests would touch if each were fully coalesced.
     global_sectors_ideal,
     shared_requests,
-    /// Further passes that shared requests need because lanes want different words of one bank.
+    /// The extra passes that shared requests need because lanes access different words of one bank.
     shared_bank_conflicts,
     local_bytes_read,
     local_bytes_written,
@@ -61,7 +61,8 @@ impl Counters {
             (distinct(lanes.iter().map(|lane| lane.1)).len() as u64 * size).div_ceil(SECTOR_BYTES);
     }
 
-    /// One pass serves 128 bytes, so wider accesses go by half or quarter warps, which cannot conflict.
+    /// Counts one request to shared memory. A pass serves 128 bytes, so wider accesses are split into half or
+    /// quarter warps, which cannot conflict with each other.
     pub(crate) fn shared_request(&mut self, lanes: &[(usize, u64)], size: u64) {
         self.shared_requests += 1;
         let lanes_per_pass = (4 * BANKS / size.max(4)) as usize;

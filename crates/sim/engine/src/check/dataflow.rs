@@ -1,14 +1,16 @@
-//! Follows single bits through registers.
+//! Bit-level dataflow: taint propagation through bitwise operations, and the demanded bytes of a load.
 //!
-//! Vectorizers widen a load of three floats to an aligned one of four, which a GPU cannot fault on. Before PTX
-//! ISA 8.3 they cannot say so by the `used_bytes_mask` pragma, so [`used_bytes`] reads it from the code.
+//! Vectorizers widen a load of three floats to an aligned one of four, which cannot fault on a GPU. Before
+//! PTX ISA 8.3 they cannot declare that with the `used_bytes_mask` pragma, so [`used_bytes`] finds the dead
+//! bytes by a forward search from the load. The search is conservative: a byte is used if it reaches anything
+//! but a bitwise operation with constants, or if the search takes too long.
 
 use rustc_hash::FxHashSet;
 
 use crate::ir::{Access, Function, Op, Operand};
 use crate::lanes::Registers;
 
-/// The result of an operation on values, for one lane.
+/// Evaluates an arithmetic operation for one lane.
 fn evaluate(op: Op, [a, b, c]: [u64; 3]) -> u64 {
     match op {
         Op::Lanewise(run) => {
@@ -23,13 +25,13 @@ fn evaluate(op: Op, [a, b, c]: [u64; 3]) -> u64 {
     }
 }
 
-/// The bits of a bitwise operation's result that depend on the `marked` bits of its sources.
-pub(crate) fn affected_bits(op: Op, values: [u64; 3], marked: [u64; 3]) -> u64 {
-    let with = |fill: u64| evaluate(op, std::array::from_fn(|i| values[i] & !marked[i] | fill & marked[i]));
+/// The bits of a bitwise operation's result that depend on the `tainted` bits of its sources.
+pub(crate) fn affected_bits(op: Op, values: [u64; 3], tainted: [u64; 3]) -> u64 {
+    let with = |fill: u64| evaluate(op, std::array::from_fn(|i| values[i] & !tainted[i] | fill & tainted[i]));
     with(0) ^ with(u64::MAX)
 }
 
-/// Whether some path from after `pc` may use these bits of a register.
+/// Whether these bits of a register are live after `pc`.
 fn is_used(function: &Function, pc: usize, register: Operand, bits: u64) -> bool {
     const MAX_STEPS: usize = 1 << 12;
     let (mut pending, mut seen) = (vec![(pc + 1, register, bits)], FxHashSet::default());
@@ -51,8 +53,8 @@ fn is_used(function: &Function, pc: usize, register: Operand, bits: u64) -> bool
                 op @ (Op::Lanewise(_) | Op::Scalar(..)) if dataflow.is_bitwise && is_alone => {
                     let values =
                         sources.map(|s| if s == register { 0 } else { function.constants[s.index()][0] });
-                    let marked = sources.map(|source| if source == register { read } else { 0 });
-                    pending.push((pc + 1, d, affected_bits(op, values, marked)));
+                    let tainted = sources.map(|source| if source == register { read } else { 0 });
+                    pending.push((pc + 1, d, affected_bits(op, values, tainted)));
                 }
                 Op::Lanewise(_) | Op::Scalar(..) | Op::Packed(..) if read == 0 => {}
                 Op::Store(access) if sources[0] != register && bits & access.element_mask() == 0 => {}
@@ -68,7 +70,7 @@ fn is_used(function: &Function, pc: usize, register: Operand, bits: u64) -> bool
     false
 }
 
-/// A bit for each byte that the load at `pc` needs. A load of which nothing is used needs them all.
+/// The mask of the bytes that the load at `pc` needs. A dead load needs them all, so it is still checked.
 pub(crate) fn used_bytes(function: &Function, pc: usize, access: Access) -> u32 {
     let instruction = &function.code[pc];
     let (values, element) = (function.loaded_registers(instruction, access), usize::from(access.element));

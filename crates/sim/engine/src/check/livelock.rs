@@ -1,34 +1,36 @@
-//! x
+//! The state of the livelock detector. `exec::scheduler::livelock` has the rules.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+/// What the workers of a launch share.
 #[derive(Default)]
-pub(crate) struct Stalls(Mutex<Census>);
+pub(crate) struct LivelockDetector(Mutex<WorkerCounts>);
 
 #[derive(Default)]
-pub(crate) struct Census {
-    /// Goes up whenever a worker may have changed what the others see.
+pub(crate) struct WorkerCounts {
+    /// Advances whenever a worker may have changed memory that the others read.
     pub epoch: u64,
     pub workers: usize,
     /// The workers that have stalled in this epoch.
     pub stalled: usize,
 }
 
-/// One worker's search for a repeated state, by Brent's method.
+/// Finds a cycle in the states of one worker's blocks, by Brent's algorithm.
 #[derive(Default)]
-pub(crate) struct Watch {
+pub(crate) struct CycleDetector {
     pub has_progressed: bool,
     pub epoch: u64,
-    remembered: Option<u64>,
-    /// The samples since that state was last seen, and how many may pass before another is remembered.
+    checkpoint: Option<u64>,
+    /// The samples since `checkpoint` was last seen. It is replaced after `max_age` of them, which then
+    /// doubles.
     age: u64,
-    patience: u64,
+    max_age: u64,
     pub stalled_since: Option<Instant>,
 }
 
-impl Watch {
-    /// Something happened that the blocks' own state does not show.
+impl CycleDetector {
+    /// Records an effect that the hash of the blocks' state does not cover, such as a write to global memory.
     #[inline(always)]
     pub(crate) fn note_progress(&mut self) {
         self.has_progressed = true;
@@ -39,35 +41,35 @@ impl Watch {
     }
 
     pub(crate) fn repeats(&mut self, state: u64) -> bool {
-        let repeats = self.remembered == Some(state);
+        let repeats = self.checkpoint == Some(state);
         self.age = if repeats { 0 } else { self.age + 1 };
-        if self.age > self.patience {
-            (self.remembered, self.age, self.patience) = (Some(state), 0, 2 * self.patience + 1);
-            // A thread that was only waiting for its turn has moved on after all.
+        if self.age > self.max_age {
+            (self.checkpoint, self.age, self.max_age) = (Some(state), 0, 2 * self.max_age + 1);
+            // The cycle has ended, so a worker that counted as stalled was only starved.
             self.has_progressed = self.stalled_since.is_some();
         }
         repeats
     }
 }
 
-impl Census {
+impl WorkerCounts {
     pub(crate) fn advance(&mut self) {
         (self.epoch, self.stalled) = (self.epoch + 1, 0);
     }
 }
 
-impl Stalls {
-    pub(crate) fn census(&self) -> MutexGuard<'_, Census> {
+impl LivelockDetector {
+    pub(crate) fn counts(&self) -> MutexGuard<'_, WorkerCounts> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn enter(&self) {
-        self.census().workers += 1;
+        self.counts().workers += 1;
     }
 
     pub(crate) fn leave(&self) {
-        let mut census = self.census();
-        census.workers -= 1;
-        census.advance();
+        let mut counts = self.counts();
+        counts.workers -= 1;
+        counts.advance();
     }
 }

@@ -1,4 +1,4 @@
-//! The state and the analyses behind the checks and counters.
+//! The sanitizers' state and analyses, and the counters. `exec` feeds them; none of them runs code.
 
 mod clock;
 pub(crate) mod counters;

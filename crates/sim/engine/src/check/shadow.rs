@@ -1,4 +1,4 @@
-//! A value for each 4-byte word of memory that has been touched.
+//! Sparse shadow memory, with one value for each 4-byte word.
 
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ impl<T: Default> Shadow<T> {
     }
 }
 
-/// Splits the bytes at `address` that are set in `bytes` into words, each with its four bits of `bytes`.
+/// Splits the byte mask `bytes` at `address` into word indices, each with its 4-bit mask.
 pub(crate) fn words(address: u64, bytes: u32) -> impl Iterator<Item = (u64, u8)> {
     let bytes = u64::from(bytes) << (address % 4);
     let count = (64 - bytes.leading_zeros()).div_ceil(4);

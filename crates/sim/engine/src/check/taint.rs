@@ -1,59 +1,62 @@
-//! x
+//! The shadow state of the check for uninitialized memory: which bits of registers and stacks are tainted,
+//! and by which load. `exec::memory::uninit` has the rules.
 
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Access, Operand, Site};
 use crate::lanes::{Mask, lanes};
 
-/// What has become of the bytes since they were loaded.
+/// What has happened to uninitialized bytes since their load, which decides whether storing them is a
+/// finding.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Stage {
-    /// They were copied together with written bytes.
+    /// Loaded together with initialized bytes, as the padding of a structure is.
     Padding,
     Copied,
     Computed,
 }
 
-/// The load that met unwritten bytes.
+/// The load that read uninitialized bytes.
 #[derive(Clone, Copy)]
-pub(crate) struct Source {
+pub(crate) struct TaintOrigin {
     pub access: Access,
     pub address: u64,
     pub site: Site,
     pub stage: Stage,
 }
 
+/// The uninitialized bits of a register in one lane.
 #[derive(Clone, Copy)]
-pub(crate) struct Mark {
+pub(crate) struct Taint {
     pub bits: u64,
-    pub source: Source,
+    pub source: TaintOrigin,
 }
 
-/// The marks of one warp.
+/// The taints of one warp.
 #[derive(Default)]
-pub(crate) struct Marks {
+pub(crate) struct TaintMap {
     /// By frame, register and lane.
-    pub registers: FxHashMap<(u32, Operand, usize), Mark>,
+    pub registers: FxHashMap<(u32, Operand, usize), Taint>,
     /// By lane and local address.
-    pub stack: FxHashMap<(usize, u64), Source>,
+    pub stack: FxHashMap<(usize, u64), TaintOrigin>,
 }
 
-impl Marks {
-    pub(crate) fn get(&self, frame: u32, register: Operand, lane: usize, bits: u64) -> Option<Mark> {
-        let mark = self.registers.get(&(frame, register, lane))?;
-        Some(Mark { bits: mark.bits & bits, ..*mark }).filter(|mark| mark.bits != 0)
+impl TaintMap {
+    pub(crate) fn get(&self, frame: u32, register: Operand, lane: usize, bits: u64) -> Option<Taint> {
+        let taint = self.registers.get(&(frame, register, lane))?;
+        Some(Taint { bits: taint.bits & bits, ..*taint }).filter(|taint| taint.bits != 0)
     }
 
-    pub(crate) fn set(&mut self, frame: u32, register: Operand, lane: usize, mark: Option<Mark>) {
-        match mark.filter(|mark| mark.bits != 0) {
-            Some(mark) => drop(self.registers.insert((frame, register, lane), mark)),
+    pub(crate) fn set(&mut self, frame: u32, register: Operand, lane: usize, taint: Option<Taint>) {
+        match taint.filter(|taint| taint.bits != 0) {
+            Some(taint) => drop(self.registers.insert((frame, register, lane), taint)),
             None if self.registers.is_empty() => {}
             None => drop(self.registers.remove(&(frame, register, lane))),
         }
     }
 
-    /// Passes the marks of arguments or results, given as pairs of registers, from one frame to another.
-    pub(crate) fn pass(
+    /// Copies the taints of arguments or results, given as pairs of registers, from one frame to another.
+    pub(crate) fn transfer(
         &mut self,
         [from, to]: [u32; 2],
         pairs: impl Iterator<Item = [Operand; 2]>,

@@ -32,7 +32,7 @@ impl Decoder<'_, '_> {
             "and" => {
                 let operands @ [d, _, b, _] = self.read_operands(ty, &[ty, ty])?;
                 if b.is_constant() && self.out.function.constants[b.index()][0] as i32 == -4 {
-                    self.lineage.rounded_down.push(d);
+                    self.address_facts.rounded_down.push(d);
                 }
                 self.emit(and(), &operands);
                 Ok(())

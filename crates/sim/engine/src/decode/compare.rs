@@ -48,7 +48,8 @@ fn compare_floats(mode: Mode, a: u64, b: u64, _: u64) -> u64 {
     (mode.code & outcome != 0).into()
 }
 
-/// The operation for a comparison that does not hold for `GREATER` without `LESS`.
+/// The operation for a canonical comparison: the caller has turned `>` and `>=` round by swapping the
+/// operands.
 fn comparison(ty: Type, mode: Mode) -> Op {
     const AT_MOST: u8 = LESS | EQUAL;
     const NOT_AT_LEAST: u8 = LESS | UNORDERED;
@@ -122,7 +123,7 @@ impl Decoder<'_, '_> {
             self.write_truths(d, result, truths, ty.is_packed());
             return Ok(());
         }
-        self.detach_guard();
+        self.copy_guard();
         self.copy(d, truths[0]);
         second.into_iter().for_each(|second| self.copy(second, truths[1]));
         Ok(())
@@ -161,7 +162,7 @@ impl Decoder<'_, '_> {
             ("infinite", |m, a, _, _| m.value(a).is_infinite().into()),
             ("number", |m, a, _, _| (!m.value(a).is_nan()).into()),
             ("notanumber", |m, a, _, _| m.value(a).is_nan().into()),
-            // The manual counts both zeros as normal.
+            // The PTX ISA counts both zeros as normal.
             ("normal", |m, a, _, _| (m.value(a).is_finite() && !float::is_subnormal(m.ty, a)).into()),
             ("subnormal", |m, a, _, _| float::is_subnormal(m.ty, a).into()),
         ];

@@ -1,4 +1,4 @@
-//! Branches, calls and the ends of threads.
+//! Control flow: branches, calls, returns and exits.
 
 use super::declarations::MAX_PASSED_REGISTERS;
 use super::operands::{Fit, Role};
@@ -6,11 +6,11 @@ use super::scope::{Binding, LabelUse};
 use super::{Decoder, SymbolUse};
 use crate::error::Result;
 use crate::ir::{Access, Op, Operand};
-use crate::syntax::{Class, Declaration, Definition, Formal, Literal, Space, Token, Type, shape_of};
+use crate::syntax::{Class, Declaration, Definition, Formal, Literal, Space, Token, Type, hash_signature};
 
 /// The registers of a call's arguments or results, and how many each one has.
 #[derive(Default)]
-struct Passed {
+struct CallOperands {
     registers: Vec<Operand>,
     lengths: Vec<u64>,
     /// The layout of each, unless it is a constant.
@@ -20,7 +20,7 @@ struct Passed {
 struct Layout {
     ty: Type,
     size: u64,
-    /// A register has none.
+    /// `None` for a register.
     align: Option<u64>,
 }
 
@@ -59,7 +59,7 @@ impl Decoder<'_, '_> {
 
     pub(super) fn call(&mut self) -> Result<()> {
         self.flag("uni");
-        let mut results = Passed::default();
+        let mut results = CallOperands::default();
         if self.lexer.is('(') {
             results = self.passed(Role::Write)?;
             self.lexer.expect(',')?;
@@ -67,7 +67,7 @@ impl Decoder<'_, '_> {
         let (name, callee) = (self.lexer.clone().name()?, self.lexer.clone());
         self.lexer.advance();
         let mut more = self.lexer.eat(',');
-        let mut arguments = Passed::default();
+        let mut arguments = CallOperands::default();
         if more && self.lexer.is('(') {
             arguments = self.passed(Role::Read)?;
             more = self.lexer.eat(',');
@@ -76,12 +76,15 @@ impl Decoder<'_, '_> {
         let (address, declared) = match self.resolve(name)? {
             Binding::Symbol(symbol) if !more => match self.definition(symbol) {
                 Definition::Routine(routine) if !routine.is_kernel => {
-                    let (shape, signature) = (routine.signature.shape(), &routine.signature);
+                    let (signature_hash, signature) = (routine.signature.hash(), &routine.signature);
                     let formals = signature.results.iter().chain(&signature.parameters);
                     let mut pairs = formals.zip(results.layouts.iter().chain(&arguments.layouts));
                     layouts_fit = pairs
                         .all(|(formal, layout)| layout.as_ref().is_none_or(|layout| layout.fits(formal)));
-                    (self.symbol_address(SymbolUse { symbol, offset: 0, is_callee: true }), Some(shape))
+                    (
+                        self.symbol_address(SymbolUse { symbol, offset: 0, is_callee: true }),
+                        Some(signature_hash),
+                    )
                 }
                 _ => return Err(self.error(format!("`{name}` is not a device function"))),
             },
@@ -91,19 +94,19 @@ impl Decoder<'_, '_> {
                 self.lexer = rest;
                 let prototype = self.lexer.name()?;
                 match self.resolve(prototype)? {
-                    Binding::Prototype(shape) => (address, shape),
+                    Binding::Prototype(signature_hash) => (address, signature_hash),
                     Binding::Symbol(_) => (address, None),
                     _ => return Err(self.error(format!("`{prototype}` is not a call prototype"))),
                 }
             }
             _ => return Err(self.error("a call names a function, or a register and a prototype")),
         };
-        let shape = shape_of(results.lengths.into_iter(), arguments.lengths.into_iter());
-        if !layouts_fit || declared.is_some_and(|declared| declared != shape) {
+        let signature_hash = hash_signature(results.lengths.into_iter(), arguments.lengths.into_iter());
+        if !layouts_fit || declared.is_some_and(|declared| declared != signature_hash) {
             return Err(self.error(format!("the call's arguments or result do not match those of `{name}`")));
         }
         self.emit_with_list(
-            Op::Call(shape),
+            Op::Call(signature_hash),
             &[Operand::ZERO, address],
             &results.registers,
             &arguments.registers,
@@ -111,8 +114,8 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
-    fn passed(&mut self, role: Role) -> Result<Passed> {
-        let mut passed = Passed::default();
+    fn passed(&mut self, role: Role) -> Result<CallOperands> {
+        let mut passed = CallOperands::default();
         self.lexer.expect('(')?;
         while !self.lexer.eat(')') {
             if !passed.lengths.is_empty() {
@@ -178,7 +181,7 @@ impl Decoder<'_, '_> {
                 let event = self.immediate()?;
                 self.ensure(events.contains(&event), "a constant is out of range").map(|()| Op::Nop)?
             }
-            // A launch starts only when the one before it in its stream has ended.
+            // `griddepcontrol` does nothing, since the launches of a stream never overlap here.
             _ => self.required(&[("launch_dependents", Op::Nop), ("wait", Op::Nop)])?,
         };
         self.emit(op, &[]);

@@ -7,7 +7,7 @@ use crate::arch::Arch;
 use crate::error::Result;
 use crate::ir::{Access, Op, Operand, SourcePosition};
 use crate::syntax::{
-    Declaration, Definition, Formal, Home, Lexer, Linkage, Signature, Space, Symbol, SymbolId, Token,
+    Declaration, Definition, Formal, Lexer, Linkage, Signature, Space, Storage, Symbol, SymbolId, Token,
     Variable,
 };
 
@@ -40,8 +40,8 @@ impl<'a> Decoder<'a, '_> {
     pub(super) fn declare_parameters(&mut self, device: Arch) -> Result<()> {
         let Signature { results, parameters } = &self.routine.signature;
         if self.routine.is_kernel {
-            let shapes: Vec<_> = parameters.iter().map(|p| (p.size, p.declaration.align)).collect();
-            let (start, offsets) = device.place_parameters(&shapes);
+            let layouts: Vec<_> = parameters.iter().map(|p| (p.size, p.declaration.align)).collect();
+            let (start, offsets) = device.place_parameters(&layouts);
             for (parameter, offset) in parameters.iter().zip(offsets) {
                 let address = self.literal(start + offset);
                 self.bind(parameter.name, Binding::Placed { address, space: Space::Param })?;
@@ -60,8 +60,8 @@ impl<'a> Decoder<'a, '_> {
             let Declaration { ty, vector, .. } = formal.declaration;
             let binding = if formal.is_register {
                 Binding::Register(Register { first, ty, vector })
-            } else if self.addressed.contains(&formal.name) {
-                self.move_to_memory(formal, first, index >= parameters.len())
+            } else if self.address_taken.contains(&formal.name) {
+                self.spill_parameter(formal, first, index >= parameters.len())
             } else {
                 let role = if index < parameters.len() { Role::Read } else { Role::Write };
                 Binding::Parameter {
@@ -77,7 +77,7 @@ impl<'a> Decoder<'a, '_> {
         Ok(())
     }
 
-    fn move_to_memory(&mut self, formal: &Formal<'_>, first: u32, is_result: bool) -> Binding {
+    fn spill_parameter(&mut self, formal: &Formal<'_>, first: u32, is_result: bool) -> Binding {
         let count = formal.registers() as u32;
         let address = self.local(u64::from(count) * 8, formal.declaration.align.max(8));
         // A result is stored too, so that its padding counts as initialized when it is read back.
@@ -92,7 +92,7 @@ impl<'a> Decoder<'a, '_> {
         Binding::Placed { address, space: Space::Local }
     }
 
-    /// Makes room in the frame, and gives the register that holds its address.
+    /// Allocates a local variable in the prologue, and returns the register that holds its address.
     fn local(&mut self, size: u64, align: u64) -> Operand {
         let operands = [self.temporary(), self.literal(size), self.literal(align)];
         self.prologue.push(self.make(Op::Alloca, &operands, 0));
@@ -111,8 +111,8 @@ impl<'a> Decoder<'a, '_> {
             "reg" | "param" | "local" | "shared" | "global" | "const" => {}
             _ => return Err(self.error(format!("`.{directive}` is not supported in a function"))),
         }
-        let home = Space::parse(directive).map_or(Home::Register, Home::Memory);
-        let declaration = Declaration::parse(&mut self.lexer, home, self.unit.dialect)?;
+        let storage = Space::parse(directive).map_or(Storage::Register, Storage::Memory);
+        let declaration = Declaration::parse(&mut self.lexer, storage, self.unit.dialect)?;
         loop {
             let name = self.lexer.name()?;
             match Space::parse(directive) {
@@ -128,7 +128,7 @@ impl<'a> Decoder<'a, '_> {
         }
     }
 
-    /// All pragmas but one only tune ptxas.
+    /// Only `used_bytes_mask` matters here. The other pragmas tune ptxas.
     fn pragma(&mut self) -> Result<()> {
         for mask in self.lexer.pragma()?.iter().filter_map(|text| text.strip_prefix("used_bytes_mask ")) {
             let mask =
@@ -194,7 +194,7 @@ impl<'a> Decoder<'a, '_> {
         let binding = if self.lexer.eat_dot("callprototype") {
             let (_, signature) = Signature::parse(&mut self.lexer, false, self.unit.dialect)?;
             self.lexer.eat_dot("noreturn");
-            Binding::Prototype(Some(signature.shape()))
+            Binding::Prototype(Some(signature.hash()))
         } else if self.lexer.eat_dot("calltargets") {
             self.lexer.separated(Lexer::name)?;
             Binding::Prototype(None)

@@ -1,6 +1,6 @@
 //! Floating-point arithmetic.
 //!
-//! An approximate form gives the correctly rounded value, which is within any bound that the manual states.
+//! An approximate form gives the correctly rounded value, which is within any bound that the PTX ISA states.
 
 use super::Decoder;
 use super::integer::on_elements;
@@ -112,17 +112,21 @@ impl Decoder<'_, '_> {
     pub(super) fn float_root(&mut self) -> Result<()> {
         let (opcode, ty) = (self.statement.opcode, self.ty(&[F32, F64])?);
         let mut mode = Mode { ftz: (ty == F32 || opcode != "sqrt") && self.flag("ftz"), ..Mode::of(ty) };
-        let is_coarse = ty == F64 && mode.ftz && self.flag("approx");
-        if opcode == "rsqrt" && !is_coarse {
+        let is_approximate_f64 = ty == F64 && mode.ftz && self.flag("approx");
+        if opcode == "rsqrt" && !is_approximate_f64 {
             self.required_flag("approx")?;
-        } else if !(is_coarse || (ty == F32 && self.flag("approx"))) {
+        } else if !(is_approximate_f64 || (ty == F32 && self.flag("approx"))) {
             mode.rounding = self.rounding().ok_or_else(|| self.unsupported("it needs a rounding mode"))?;
             // ptxas calls the same routine for a rounded `rcp.f64` with and without `.ftz`.
             mode.ftz &= ty == F32;
         }
         let op = match opcode {
-            "rcp" if is_coarse => Op::Scalar(|mode, a, _, _| float::coarse(mode, a, f64::recip), mode),
-            _ if is_coarse => Op::Scalar(|mode, a, _, _| float::coarse(mode, a, |x| x.sqrt().recip()), mode),
+            "rcp" if is_approximate_f64 => {
+                Op::Scalar(|mode, a, _, _| float::approximate_f64(mode, a, f64::recip), mode)
+            }
+            _ if is_approximate_f64 => {
+                Op::Scalar(|mode, a, _, _| float::approximate_f64(mode, a, |x| x.sqrt().recip()), mode)
+            }
             "rcp" if mode.is_plain() => by_float!(ty, T => lanewise!(|a: T| a.recip())),
             "rcp" => Op::Scalar(float::reciprocal, mode),
             "sqrt" if mode.is_plain() => by_float!(ty, T => lanewise!(|a: T| a.sqrt())),
@@ -155,7 +159,7 @@ impl Decoder<'_, '_> {
         self.operate(on_elements(ty, f, mode), ty, &[ty])
     }
 
-    /// The sign comes from the first source.
+    /// Unlike C's `copysign`, it takes the sign from the first source.
     pub(super) fn copysign(&mut self) -> Result<()> {
         let ty = self.ty(&[F32, F64])?;
         let op =

@@ -56,8 +56,9 @@ impl Decoder<'_, '_> {
         self.operate(op, ty, &[ty, ty])
     }
 
-    /// A nonzero code in `mode` makes it a subtraction. As ptxas does, that adds the complement, so the flag
-    /// is clear after a borrow. The manual says set, which differs only where `addc` follows `sub.cc`.
+    /// An addition, or with a nonzero code in `mode` a subtraction, through the carry flag. As in ptxas's
+    /// code, a subtraction adds the complement, so a borrow clears the flag. The PTX ISA says that it sets
+    /// it, which differs only where `addc` follows `sub.cc`.
     fn add_with_carry(&mut self, mode: Mode, [d, a, b]: [Operand; 3], carry_in: bool, carry_out: bool) {
         fn exact(mode: Mode, a: u64, b: u64, carry: u64) -> i128 {
             let b = if mode.code != 0 { !b } else { b };
@@ -121,7 +122,7 @@ impl Decoder<'_, '_> {
     pub(super) fn integer_operation(&mut self) -> Result<()> {
         let opcode = self.statement.opcode;
         let ty = self.ty(if matches!(opcode, "neg" | "abs") { &[S16, S32, S64] } else { &INTEGERS })?;
-        // The manual leaves division by zero unspecified. All ones is easy to notice.
+        // The PTX ISA leaves division by zero unspecified. All ones is easy to notice.
         let (op, sources) = match opcode {
             "div" => {
                 (by_integer!(ty, T => lanewise!(|a: T, b: T| if b == 0 { !0 } else { a.wrapping_div(b) })), 2)
@@ -160,7 +161,7 @@ impl Decoder<'_, '_> {
         self.operate(op, ty, &[ty, ty])
     }
 
-    /// The one family of video instructions that CUDA's headers still use.
+    /// `vabsdiff2` and `vabsdiff4`, the only video instructions that CUDA's headers still use.
     pub(super) fn absolute_differences(&mut self) -> Result<()> {
         let (unsigned, signed) = if self.statement.opcode == "vabsdiff2" { (U16, S16) } else { (U8, S8) };
         let mut element = || self.ty(&[U32, S32]).map(|ty| if ty == U32 { unsigned } else { signed });

@@ -1,4 +1,4 @@
-//! The matrix instructions of a warp.
+//! `mma`, `ldmatrix`, `stmatrix` and `movmatrix`.
 
 use super::Decoder;
 use super::operands::{Fit, Operands, Role};
@@ -67,17 +67,17 @@ impl Decoder<'_, '_> {
         self.ensure(matches!(space, Space::Generic | Space::Shared), "the matrix must be in shared memory")?;
         if self.statement.opcode == "ldmatrix" {
             let values = self.elements(Role::Write, B32, count, Fit::Exact)?;
-            let address = self.whole_address(&mut space)?;
+            let address = self.effective_address(&mut space)?;
             return self.emit_matrix(MatrixOp::Load { space, transpose }, address, &values, &[]);
         }
-        let address = self.whole_address(&mut space)?;
+        let address = self.effective_address(&mut space)?;
         let mut ahead = self.lexer.clone();
         self.ensure(count > 1 || (ahead.eat(',') && ahead.is('{')), "it needs a vector")?;
         let values = self.elements(Role::Read, B32, count, Fit::Exact)?;
         self.emit_matrix(MatrixOp::Store { space, transpose }, address, &[], &values)
     }
 
-    /// Reads one lane's share of a matrix of `elements` values.
+    /// Reads a fragment: one lane's registers of a matrix with `elements` values.
     pub(super) fn fragment(&mut self, role: Role, ty: Type, elements: u32) -> Result<Operands> {
         let register = if matches!(ty, F32 | F64) { ty } else { B32 };
         self.elements(role, register, (elements * ty.bits() / 32 / register.bits()) as u8, Fit::Exact)

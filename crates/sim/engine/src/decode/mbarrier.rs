@@ -1,7 +1,7 @@
 //! `mbarrier`, and the asynchronous copies that signal one.
 //!
-//! The object is a word of shared memory: an arrival is an atomic that releases, and a test is a load
-//! that acquires.
+//! They need no operations of their own. An mbarrier object is a word of shared memory, an arrival is an
+//! atomic with release ordering, and a test of its phase is a load with acquire ordering.
 
 use super::Decoder;
 use crate::error::Result;
@@ -60,8 +60,8 @@ impl Decoder<'_, '_> {
         match action {
             "pending_count" => return self.operate(lanewise!(|a: u64| mbarrier::pending(a)), B32, &[B64]),
             "init" | "inval" => {
-                // libcu++ invalidates a barrier that other lanes have only just tested, so that counts as
-                // atomic.
+                // `inval` counts as atomic, since libcu++ invalidates a barrier that other lanes have only
+                // just tested.
                 let order = if action == "init" { Order::Weak } else { Order::Relaxed };
                 let (access, [base, offset]) = self.object(space, order)?;
                 let count = if action == "init" { self.source(U32)? } else { Operand::ZERO };
@@ -120,8 +120,8 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
-    /// `cp.async.mbarrier.arrive`. The copies complete now, so an arrival that was announced first
-    /// cancels out.
+    /// `cp.async.mbarrier.arrive`. The copies complete at once, so without `.noinc` the increment of the
+    /// pending count and the arrival cancel out.
     pub(super) fn arrive_after_copies(&mut self) -> Result<()> {
         self.required_flag("arrive")?;
         let (counts, space, _) = (self.flag("noinc"), self.space(), self.ty(&[B64])?);
@@ -148,7 +148,7 @@ impl Decoder<'_, '_> {
             (Space::Shared, Space::Global, true) | (Space::Global, Space::Shared, false)
         );
         self.ensure(fits, "it copies between global and shared memory")?;
-        let (destination, source) = (self.whole_address(&mut to)?, self.whole_address(&mut from)?);
+        let (destination, source) = (self.effective_address(&mut to)?, self.effective_address(&mut from)?);
         let operands =
             [Operand::ZERO, destination, source, self.checked_source(|size| size.is_multiple_of(16))?];
         self.emit(Op::CopyBulk { to, from }, &operands);

@@ -23,7 +23,7 @@ pub(super) enum Address {
 }
 
 impl Decoder<'_, '_> {
-    /// Reads `[base + offset]`. A named variable settles the space of a generic access.
+    /// Reads `[base + offset]`. A generic access to a named variable takes that variable's state space.
     fn address(&mut self, access: &mut Access) -> Result<Address> {
         self.next_operand()?;
         self.lexer.expect('[')?;
@@ -91,7 +91,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Reads an address, and computes it into one operand.
-    pub(super) fn whole_address(&mut self, space: &mut Space) -> Result<Operand> {
+    pub(super) fn effective_address(&mut self, space: &mut Space) -> Result<Operand> {
         let mut access = Access::plain(*space, 1, 1);
         let address = self.memory_address(&mut access)?;
         let sum = self.compute(integer::add(), &address);
@@ -99,8 +99,8 @@ impl Decoder<'_, '_> {
         Ok(if access.narrow_address { self.compute(convert::extend(U32), &[sum]) } else { sum })
     }
 
-    /// Takes one hint for caches of each of these kinds, which change no value and apply only to global
-    /// memory. Returns whether a policy operand follows.
+    /// Consumes at most one cache hint of each of these kinds. Hints change no value, and apply only to
+    /// global memory. Returns whether a cache-policy operand follows.
     pub(super) fn cache_modifiers(&mut self, space: Space, kinds: &[&[&str]]) -> bool {
         if !matches!(space, Space::Generic | Space::Global) {
             return false;
@@ -115,7 +115,7 @@ impl Decoder<'_, '_> {
         if is_present { self.source(B64).map(drop) } else { Ok(()) }
     }
 
-    /// Gives the access, its type, its number of elements, and whether a policy operand follows.
+    /// Returns the access, its type, its number of elements, and whether a policy operand follows.
     fn access(&mut self, role: Role) -> Result<(Access, Type, u8, bool)> {
         let (space, count, ty) = (self.space(), self.vector(), self.ty(&STORABLE)?);
         let parts = ty.bits().div_ceil(64) as u8;
@@ -261,7 +261,7 @@ impl Decoder<'_, '_> {
             )?;
             let has_policy = self.cache_modifiers(from, &[PREFETCH_SIZES]);
             let (to, from, size) =
-                (self.whole_address(&mut to)?, self.whole_address(&mut from)?, self.immediate()?);
+                (self.effective_address(&mut to)?, self.effective_address(&mut from)?, self.immediate()?);
             self.ensure(sizes.contains(&size), "it cannot copy this many bytes")?;
             let read = self.bytes_to_read(size as u64)?;
             self.emit(Op::CopyAsync(size as u8), &[Operand::ZERO, to, from, read]);
@@ -270,7 +270,7 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
-    /// The optional operand of `cp.async`: a size, or a predicate that says to read nothing.
+    /// The optional `src-size` or `ignore-src` operand of `cp.async`, as a number of bytes.
     fn bytes_to_read(&mut self, size: u64) -> Result<Operand> {
         let (all, mut ahead) = (self.literal(size), self.lexer.clone());
         if !ahead.eat(',') {
@@ -313,7 +313,7 @@ impl Decoder<'_, '_> {
             ("prefetch", Space::Generic | Space::Global) => &levels,
             _ => return Err(self.unsupported("the state space does not fit")),
         })?;
-        self.whole_address(&mut space).map(drop)
+        self.effective_address(&mut space).map(drop)
     }
 
     pub(super) fn stack(&mut self) -> Result<()> {

@@ -1,7 +1,9 @@
-//! Decodes a function's body in one pass over its tokens.
+//! Lowers a function's body to `ir`, in one pass over its tokens and with no syntax tree.
 //!
-//! Each family of instructions takes the modifiers that it knows and reads its own operands. A modifier
-//! that is left over makes the statement an error, so nothing unknown is ever skipped.
+//! `Decoder::instruction` dispatches on the opcode to a method for each family of instructions, which
+//! consumes the modifiers that it knows and parses its own operands. A modifier that is left over makes the
+//! statement an error, so nothing unknown is ever ignored. Three passes then run on the result:
+//! `partial_word`, `regalloc` and `reconvergence`.
 
 /// Makes an [`Op`](crate::ir::Op) with a lane loop of its own from a closure over typed operands.
 macro_rules! lanewise {
@@ -44,7 +46,6 @@ macro_rules! by_float {
     };
 }
 
-mod allocation;
 mod atomic;
 mod bits;
 mod compare;
@@ -59,8 +60,9 @@ mod memory;
 mod modifiers;
 mod movement;
 mod operands;
-mod order;
 mod partial_word;
+mod reconvergence;
+mod regalloc;
 mod scope;
 mod special;
 mod sync;
@@ -76,12 +78,12 @@ use crate::ir::{Dataflow, Function, Instruction, Op, Operand, OperandList, Origi
 use crate::lanes::CHUNK;
 use crate::syntax::{Lexer, Routine, Symbol, SymbolId, Token, Unit};
 
-/// The address of a symbol, known once the module is placed in memory.
+/// A relocation: a symbol's address, which the linker fills in.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct SymbolUse {
     pub symbol: SymbolId,
     pub offset: i64,
-    /// It is only called, so it gives no way to call the function indirectly.
+    /// It is the target of a direct call, which does not make the function address-taken.
     pub is_callee: bool,
 }
 
@@ -106,10 +108,11 @@ struct Decoder<'a, 'u> {
     literals: FxHashMap<u64, Operand>,
     addresses: FxHashMap<SymbolUse, Operand>,
     positions: FxHashMap<[u32; 3], u32>,
+    /// The register for the carry flag, `CC.CF`.
     carry: Option<Operand>,
-    lineage: partial_word::Lineage,
-    /// Parameters whose address is taken. They live in local memory, as the manual says.
-    addressed: Vec<&'a str>,
+    address_facts: partial_word::AddressFacts,
+    /// Parameters whose address is taken. They live in local memory, as the PTX ISA says.
+    address_taken: Vec<&'a str>,
     /// For a result in local memory: its first register, how many it has, and its address.
     results_in_memory: Vec<(u32, u32, Operand)>,
     statement: Statement<'a>,
@@ -135,16 +138,21 @@ pub(crate) fn decode<'a>(
 ) -> Result<Decoded<'a>> {
     let mut decoder = Decoder::new(unit, routine, body.clone(), Vec::new());
     decoder.body(device)?;
-    if !decoder.addressed.is_empty() {
-        // Only now is it known which parameters need memory.
-        decoder = Decoder::new(unit, routine, body.clone(), decoder.addressed);
+    if !decoder.address_taken.is_empty() {
+        // Decode again, now that the address-taken parameters are known.
+        decoder = Decoder::new(unit, routine, body.clone(), decoder.address_taken);
         decoder.body(device)?;
     }
     Ok(decoder.finish())
 }
 
 impl<'a, 'u> Decoder<'a, 'u> {
-    fn new(unit: &'u Unit<'a>, routine: &'u Routine<'a>, lexer: Lexer<'a>, addressed: Vec<&'a str>) -> Self {
+    fn new(
+        unit: &'u Unit<'a>,
+        routine: &'u Routine<'a>,
+        lexer: Lexer<'a>,
+        address_taken: Vec<&'a str>,
+    ) -> Self {
         let function = Function {
             constants: vec![[0; CHUNK]],
             lists: vec![OperandList::default()],
@@ -174,8 +182,8 @@ impl<'a, 'u> Decoder<'a, 'u> {
             addresses: FxHashMap::default(),
             positions: FxHashMap::default(),
             carry: None,
-            lineage: partial_word::Lineage::default(),
-            addressed,
+            address_facts: partial_word::AddressFacts::default(),
+            address_taken,
             results_in_memory: Vec::new(),
             statement,
         }
@@ -270,8 +278,8 @@ impl<'a, 'u> Decoder<'a, 'u> {
         if let Some(modifier) = self.statement.modifiers.left_over() {
             return Err(self.unsupported(&format!("`{modifier}` does not fit")));
         }
-        if let Some(objection) = self.unit.dialect.objection(opcode, self.statement.modifiers.words()) {
-            return Err(self.unsupported(&objection));
+        if let Some(reason) = self.unit.dialect.unmet_requirement(opcode, self.statement.modifiers.words()) {
+            return Err(self.unsupported(&reason));
         }
         self.statement.used_bytes = u32::MAX;
         self.count_statement();
@@ -333,7 +341,7 @@ impl<'a, 'u> Decoder<'a, 'u> {
     }
 
     fn copy(&mut self, to: Operand, from: Operand) {
-        self.lineage.copies.push((to, from));
+        self.address_facts.copies.push((to, from));
         self.emit(lanewise!(|a: u64| a), &[to, from]);
     }
 
@@ -347,11 +355,11 @@ impl<'a, 'u> Decoder<'a, 'u> {
             _ => None,
         });
         branches.chain(function.jump_tables.iter_mut().flatten()).for_each(|target| *target += shift as u32);
-        partial_word::mark_guesses(function, self.lineage);
+        partial_word::mark_initial_loads(function, self.address_facts);
         let results: u64 = self.routine.signature.results.iter().map(|result| result.registers()).sum();
         function.passed_registers = function.argument_registers as usize + results as usize;
-        allocation::allocate(function, &self.registers, function.passed_registers as u32);
-        order::rank(function);
+        regalloc::allocate(function, &self.registers, function.passed_registers as u32);
+        reconvergence::rank(function);
         function.code.shrink_to_fit();
         function.origins.shrink_to_fit();
         function.constants.shrink_to_fit();

@@ -1,4 +1,4 @@
-//! The dotted words after an opcode.
+//! The modifiers after an opcode, such as `.rn` and `.f32`, which the decoder consumes one by one.
 
 use std::fmt;
 
@@ -94,7 +94,7 @@ impl<'a> Decoder<'a, '_> {
         self.modifier(|word| (word == name).then_some(())).is_some()
     }
 
-    /// Takes one of several modifiers, and gives the value beside it.
+    /// Takes one of several modifiers, and returns the value beside it.
     #[inline]
     pub(super) fn choice<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
         self.modifier(|word| choices.iter().find(|choice| choice.0 == word).map(|choice| choice.1))
@@ -139,7 +139,8 @@ impl<'a> Decoder<'a, '_> {
         ])
     }
 
-    /// Every cluster is one block, and the host takes no part in the race check.
+    /// `.cluster` is `.cta` since every cluster is one block, and `.sys` is `.gpu` since the race check
+    /// ignores the host.
     pub(super) fn scope(&mut self) -> Option<Scope> {
         use Scope::{Block, Device};
         self.choice(&[("cta", Block), ("cluster", Block), ("gpu", Device), ("sys", Device)])

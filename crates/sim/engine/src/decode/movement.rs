@@ -91,7 +91,7 @@ impl Decoder<'_, '_> {
         self.ensure(space != Space::Generic, "it needs a state space").map(|()| space)
     }
 
-    /// `cvta`. The manual leaves it undefined for an address outside the window, null included, and from
+    /// `cvta`. The PTX ISA leaves it undefined for an address outside the window, null included, and from
     /// sm_90 on such an address does not survive a trip to the shared space and back. So it gives [`POISON`].
     /// Global addresses are generic ones on every GPU, and compilers convert null between the two freely.
     pub(super) fn convert_address(&mut self) -> Result<()> {
@@ -152,7 +152,7 @@ impl Decoder<'_, '_> {
             Space::Local => lanewise!(|a: u64| LOCAL.contains(&a)),
             Space::Param => lanewise!(|a: u64| PARAMETERS.contains(&a)),
             Space::Const => lanewise!(|a: u64| CONSTANTS.contains(&a)),
-            // The manual puts the window of kernel parameters inside the global one.
+            // The PTX ISA puts the window of kernel parameters inside the global one.
             _ => lanewise!(|a: u64| ![SHARED, LOCAL, CONSTANTS].iter().any(|w| w.contains(&a))),
         };
         self.operate(op, Pred, &[U64])

@@ -239,7 +239,7 @@ impl<'a> Decoder<'a, '_> {
             Binding::Placed { address, space } => (self.plus(address, offset), Some(space)),
             Binding::Parameter { formal: Some(_), .. } => {
                 // This pass's code is thrown away; the next one finds the parameter in memory.
-                self.addressed.push(name);
+                self.address_taken.push(name);
                 (Operand::ZERO, Some(Space::Local))
             }
             Binding::Symbol(symbol) => {
@@ -303,8 +303,9 @@ impl<'a> Decoder<'a, '_> {
         self.ensure(!is_discarded, "a vector needs an element that is not `_`").map(|()| operands)
     }
 
-    /// Gives the guard a register of its own, for a statement that may overwrite it before its last step.
-    pub(super) fn detach_guard(&mut self) {
+    /// Copies the guard predicate, for a statement of several instructions that may overwrite it before the
+    /// last.
+    pub(super) fn copy_guard(&mut self) {
         let guard = std::mem::replace(&mut self.statement.guard, Operand::ZERO);
         if guard != Operand::ZERO {
             self.statement.guard = self.compute(lanewise!(|a: u64| a), &[guard]);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::operands::Role;
 use crate::error::{LoadError, Result};
 use crate::ir::{Function, Op, Operand};
-use crate::syntax::{Declaration, Shape, Space, SymbolId, Type};
+use crate::syntax::{Declaration, SignatureHash, Space, SymbolId, Type};
 
 #[derive(Clone, Copy)]
 pub(super) struct Register {
@@ -33,7 +33,8 @@ pub(super) enum Binding {
         first: u32,
         size: u64,
         declaration: Declaration,
-        /// For one of the function's own: whether it reads it, or writes it as its result.
+        /// For a formal parameter, `Read`, and for the function's result, `Write`. A call's argument has
+        /// `None`.
         formal: Option<Role>,
     },
     /// A variable whose address is in `address`: a local one, or a kernel's parameter.
@@ -44,11 +45,11 @@ pub(super) enum Binding {
     Symbol(SymbolId),
     Label(u32),
     JumpTable(u32),
-    /// What an indirect call names; a `.calltargets` list has no shape of its own.
-    Prototype(Option<Shape>),
+    /// A `.callprototype` with its signature, or a `.calltargets` list, which has none.
+    Prototype(Option<SignatureHash>),
 }
 
-/// Where the position of a label must be written.
+/// A reference to a label, which is backpatched when its scope closes.
 #[derive(Clone, Copy)]
 pub(super) enum LabelUse {
     Branch(usize),

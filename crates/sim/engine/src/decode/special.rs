@@ -29,7 +29,7 @@ fn vector(name: &str) -> Option<fn(u8) -> Value> {
     })
 }
 
-/// The value and the width of any other register.
+/// The value and the width of a scalar special register.
 fn scalar(name: &str) -> Option<(Value, u32)> {
     let is_numbered = |prefix: &str, count: u8, suffix: &str| {
         let digits = name.strip_prefix(prefix).and_then(|rest| rest.strip_suffix(suffix));

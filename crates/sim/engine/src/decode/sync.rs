@@ -1,4 +1,4 @@
-//! Barriers, and the operations of a warp.
+//! Barriers and warp-synchronous operations: `bar`, `shfl`, `vote`, `match`, `redux` and `elect`.
 
 use super::Decoder;
 use crate::error::Result;

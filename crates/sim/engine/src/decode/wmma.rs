@@ -69,7 +69,7 @@ impl Decoder<'_, '_> {
         )?;
         let outputs =
             if is_load { self.tile_fragment(Role::Write, ty, size, is_factor)? } else { Operands::new() };
-        let address = self.whole_address(&mut space)?;
+        let address = self.effective_address(&mut space)?;
         let mut inputs =
             if is_load { Operands::new() } else { self.tile_fragment(Role::Read, ty, size, false)? };
         let dense = if by_column { rows } else { columns };

@@ -1,4 +1,4 @@
-//! x
+//! The context in which one warp executes. The layers above add the instructions to it as methods.
 
 use super::state::block::BlockState;
 use super::state::grid::Grid;
@@ -8,27 +8,28 @@ use crate::ir::{Function, Site};
 use crate::program::Module;
 use crate::syntax::Space;
 
-/// A group stands back after this many reads that could be part of a wait.
-const POLLS_PER_TURN: u32 = 16;
+/// A group yields after this many reads that could be part of a spin-wait.
+const POLLS_BEFORE_YIELD: u32 = 16;
 
 /// Why a group stopped running.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pause {
-    /// It split, met another group, blocked, ended, or used up its budget.
-    Regroup,
+    /// It diverged, reconverged, blocked, exited, or used up its budget.
+    Reschedule,
+    /// It may be spinning, and yields.
     Polled,
     /// The random schedule moves on to another warp.
     Preempted,
 }
 
-/// One lane's part in a request.
-pub(super) struct Touch {
+/// One lane's part in a warp's memory request.
+pub(super) struct LaneAccess {
     pub lane: usize,
     pub space: Space,
     pub address: u64,
 }
 
-/// One warp's turn.
+/// One warp, for the length of a time slice.
 pub(super) struct Executor<'a> {
     pub grid: &'a Grid<'a>,
     pub module: &'a Module,
@@ -39,9 +40,10 @@ pub(super) struct Executor<'a> {
     pub group: Group,
     /// Set by an instruction after which the group must stop.
     pub pause: Option<Pause>,
-    pub is_observed: bool,
+    /// Whether an optional check, the counters or a random schedule needs to see each access.
+    pub is_instrumented: bool,
     /// The current instruction's accesses, if they are being counted.
-    pub touches: Vec<Touch>,
+    pub request: Vec<LaneAccess>,
 }
 
 impl<'a> Executor<'a> {
@@ -51,9 +53,9 @@ impl<'a> Executor<'a> {
         block: &'a mut BlockState,
         warp: &'a mut Warp,
     ) -> Self {
-        let (module, is_observed) = (grid.launch.module, grid.launch.options.observes_memory());
+        let (module, is_instrumented) = (grid.launch.module, grid.launch.options.instruments_memory());
         let group = Group { mask: 0, frame: 0, pc: 0, state: State::Ready };
-        Self { grid, module, worker, block, warp, group, pause: None, is_observed, touches: Vec::new() }
+        Self { grid, module, worker, block, warp, group, pause: None, is_instrumented, request: Vec::new() }
     }
 
     pub(super) fn site(&self) -> Site {
@@ -65,10 +67,10 @@ impl<'a> Executor<'a> {
         &self.module.routines[self.warp.frames[frame as usize].routine as usize].function
     }
 
-    /// Notes a read that could be part of a wait for another thread.
+    /// Counts a read that could be part of a spin-wait.
     pub(super) fn poll(&mut self) {
         self.warp.polls += 1;
-        if self.warp.polls >= POLLS_PER_TURN {
+        if self.warp.polls >= POLLS_BEFORE_YIELD {
             (self.warp.polls, self.pause) = (0, Some(Pause::Polled));
         }
     }

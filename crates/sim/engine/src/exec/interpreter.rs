@@ -1,23 +1,26 @@
-//! The loop that runs one group of lanes.
+//! The dispatch loop, which runs one group of converged lanes.
+//!
+//! Frequent arithmetic and branches are handled inline, and everything else in `Executor::execute`, which
+//! keeps the loop small.
 
 use std::sync::atomic::{Ordering, fence};
 
 use super::executor::{Executor, Pause};
 use super::instructions::call::Transfer;
 use super::state::warp::{Group, State};
-use crate::check::skipped_barrier::Leaver;
+use crate::check::skipped_barrier::ExitedThread;
 use crate::fault::{FaultKind, Result};
 use crate::ir::{Function, Instruction, Op, Operand, ScalarFn};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 use crate::numeric::Mode;
 
-/// What an instruction that is not plain arithmetic does to the flow of its group.
+/// Where a group continues after an instruction.
 enum Flow {
     Next,
     /// `self.group` is now in another frame.
-    Moved,
-    /// The lanes that ran it have been put back among the warp's groups, or have exited.
-    Left,
+    ChangedFrame,
+    /// The active lanes are back with the warp's scheduler, or have exited.
+    Descheduled,
 }
 
 fn scalar(registers: &Registers, [d, a, b, c]: [Operand; 4], mask: Mask, f: impl Fn(u64, u64, u64) -> u64) {
@@ -31,22 +34,22 @@ fn on_halves(f: ScalarFn, mode: Mode, a: u64, b: u64, c: u64) -> u64 {
 }
 
 impl Executor<'_> {
-    /// Runs `group` until it stops, reaches `meeting_rank`, or jumps with its budget of instructions spent.
-    /// Whatever remains of it is then among the warp's groups.
-    pub(super) fn run_group<const FOLLOWS_MARKS: bool>(
+    /// Runs `group` until it diverges, blocks, reaches `reconvergence_rank`, or jumps after more than
+    /// `budget` instructions. Its remaining lanes then go back to the warp's groups.
+    pub(super) fn run_group<const TRACKS_TAINT: bool>(
         &mut self,
         group: Group,
-        mut meeting_rank: u32,
+        mut reconvergence_rank: u32,
         budget: u64,
     ) -> Result<Pause> {
         self.group = group;
         let (mask, mut pc, mut steps) = (group.mask, group.pc, 0);
         let mut function = self.function(group.frame);
         let (mut code, mut registers) = (&function.code[..], self.warp.registers(self.module, group.frame));
-        // The lanes that go on from `pc`.
+        // The lanes that continue at `pc`.
         let remaining = loop {
             let instruction = &code[pc as usize];
-            if instruction.rank >= meeting_rank {
+            if instruction.rank >= reconvergence_rank {
                 break mask;
             }
             steps += u64::from(instruction.weight);
@@ -55,9 +58,9 @@ impl Executor<'_> {
                 active = registers.test(instruction.guard, mask)
                     ^ if instruction.guard_negated { mask } else { 0 };
             }
-            if FOLLOWS_MARKS {
+            if TRACKS_TAINT {
                 self.group.pc = pc;
-                self.follow_marks(instruction, function, &registers, active)?;
+                self.propagate_taint(instruction, function, &registers, active)?;
             }
             pc += 1;
             match instruction.op {
@@ -81,9 +84,9 @@ impl Executor<'_> {
                     match self.execute(instruction, function, &registers, active)? {
                         Flow::Next if self.pause.is_none() => {}
                         Flow::Next => break mask,
-                        Flow::Left => break mask & !active,
-                        Flow::Moved => {
-                            (pc, meeting_rank) = (self.group.pc, u32::MAX);
+                        Flow::Descheduled => break mask & !active,
+                        Flow::ChangedFrame => {
+                            (pc, reconvergence_rank) = (self.group.pc, u32::MAX);
                             function = self.function(self.group.frame);
                             (code, registers) =
                                 (&function.code, self.warp.registers(self.module, self.group.frame));
@@ -98,11 +101,11 @@ impl Executor<'_> {
         self.warp.steps += steps;
         self.worker.counters.warp_instructions += steps;
         self.worker.counters.thread_instructions += steps * u64::from(mask.count_ones());
-        let pause = self.pause.take().unwrap_or(Pause::Regroup);
+        let pause = self.pause.take().unwrap_or(Pause::Reschedule);
         if remaining != 0 {
             self.group = Group { mask: remaining, pc, ..self.group };
             self.warp.add(Group {
-                state: if pause == Pause::Polled { State::StandingBack } else { State::Ready },
+                state: if pause == Pause::Polled { State::Yielded } else { State::Ready },
                 ..self.group
             });
         }
@@ -130,7 +133,7 @@ impl Executor<'_> {
             }
             Op::Fence(order, scope) => {
                 fence(Ordering::SeqCst);
-                self.observe_fence(order, scope, mask);
+                self.instrument_fence(order, scope, mask);
             }
             Op::CopyAsync(size) => self.start_copies(size, registers, operands, mask)?,
             Op::CopyBulk { to, from } => self.copy_in_bulk([to, from], registers, operands, mask)?,
@@ -143,21 +146,23 @@ impl Executor<'_> {
             Op::Trap => return Err(self.fault(FaultKind::Trap, first_lane(mask), "executes `trap`")),
             Op::BranchIndexed(table) => {
                 self.branch_indexed(&function.jump_tables[table as usize], registers, operands[1], mask)?;
-                return Ok(Flow::Left);
+                return Ok(Flow::Descheduled);
             }
-            Op::Call(shape) => return Ok(self.call(shape, registers, operands[1], list(), mask)?.into()),
+            Op::Call(signature_hash) => {
+                return Ok(self.call(signature_hash, registers, operands[1], list(), mask)?.into());
+            }
             Op::Return => return Ok(self.return_from(function, registers, mask)?.into()),
             Op::Exit => {
                 self.exit(mask)?;
-                return Ok(Flow::Left);
+                return Ok(Flow::Descheduled);
             }
             Op::Barrier(_) => {
                 self.warp.add(Group { mask, state: State::AtBarrier, ..self.group });
-                return Ok(Flow::Left);
+                return Ok(Flow::Descheduled);
             }
             Op::Collective(_) => {
-                self.join_collective(registers, operands[1], mask)?;
-                return Ok(Flow::Left);
+                self.arrive_at_collective(registers, operands[1], mask)?;
+                return Ok(Flow::Descheduled);
             }
         }
         Ok(Flow::Next)
@@ -166,7 +171,8 @@ impl Executor<'_> {
     fn exit(&mut self, mask: Mask) -> Result<()> {
         self.warp.live &= !mask;
         if let Some((store, lanes)) = self.warp.last_store.filter(|(_, lanes)| lanes & mask != 0) {
-            self.block.leaver = Some(Leaver { thread: self.warp.thread(first_lane(lanes & mask)), store });
+            self.block.exited =
+                Some(ExitedThread { thread: self.warp.thread(first_lane(lanes & mask)), store });
         }
         self.complete_collectives()
     }
@@ -201,8 +207,8 @@ impl Executor<'_> {
 impl From<Transfer> for Flow {
     fn from(transfer: Transfer) -> Self {
         match transfer {
-            Transfer::Together => Self::Moved,
-            Transfer::Apart => Self::Left,
+            Transfer::Uniform => Self::ChangedFrame,
+            Transfer::Divergent => Self::Descheduled,
         }
     }
 }

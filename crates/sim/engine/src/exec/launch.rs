@@ -1,4 +1,4 @@
-//! x
+//! The public description of a launch, and of its outcome.
 
 use crate::check::counters::Counters;
 use crate::check::heap::HeapDemand;
@@ -6,7 +6,7 @@ use crate::fault::Report;
 use crate::options::Options;
 use crate::program::{Kernel, Module};
 
-/// What a context allows its kernels.
+/// The limits of `cuCtxSetLimit`.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// The stack for calls whose depth has no static bound.
@@ -21,7 +21,7 @@ impl Default for Limits {
     }
 }
 
-/// The caller checks the launch's shape against the device's and the kernel's limits.
+/// One kernel launch. The caller validates its dimensions against the device's and the kernel's limits.
 pub struct Launch<'a> {
     pub module: &'a Module,
     pub kernel: &'a Kernel,
@@ -42,8 +42,9 @@ pub struct Launch<'a> {
 
 #[derive(Debug, Default)]
 pub struct Outcome {
+    /// The fault that ended the launch.
     pub report: Option<Report>,
-    /// With [`Options::keep_going`], the findings at places in the module that had none before.
+    /// With [`Options::keep_going`], the findings that this module has not reported before.
     pub findings: Vec<Report>,
     pub heap: HeapDemand,
     pub counters: Counters,

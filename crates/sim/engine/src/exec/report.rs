@@ -1,4 +1,4 @@
-//! Says which thread did something, and where in the code.
+//! Builds the reports of faults: the thread's name, and its backtrace with source lines.
 
 use std::fmt::Write;
 use std::sync::PoisonError;
@@ -21,7 +21,7 @@ impl Grid<'_> {
         format!("block ({bx}, {by}, {bz}), thread ({x}, {y}, {z})")
     }
 
-    /// One indented line, and one more for each call that the code was inlined into.
+    /// One frame of a backtrace, with a further line for each call that the code was inlined into.
     pub(super) fn describe_site(&self, site: Site) -> String {
         let routine = &self.launch.module.routines[site.routine as usize];
         let (function, origin) = (&routine.function, routine.function.origins[site.pc as usize]);
@@ -61,15 +61,17 @@ impl Grid<'_> {
 }
 
 impl Executor<'_> {
-    /// A report on a lane of the running group. `message` goes on from the thread's name.
+    /// Reports a fault in a lane of the running group. `message` continues a sentence that starts with the
+    /// thread's name.
     #[cold]
     pub(super) fn fault(&self, kind: FaultKind, lane: usize, message: &str) -> Box<Report> {
         let thread = self.grid.name_thread(self.block.id, self.warp.thread(lane));
         self.grid.report(kind, format!("{thread} {message}\n{}", self.grid.backtrace(self.warp, &self.group)))
     }
 
-    /// A finding of an optional check, about the running instruction and the one at `other`. It ends the
-    /// launch, unless that is to go on: then the module reports each kind once for each pair of instructions.
+    /// Reports a finding of an optional check, between the running instruction and the one at `other`. It
+    /// ends the launch, except under `keep_going`: then the module reports each kind once for each pair of
+    /// instructions.
     #[cold]
     pub(super) fn finding(
         &self,
@@ -90,14 +92,14 @@ impl Executor<'_> {
 }
 
 impl Block {
-    /// Says where the block's threads are, one entry for each place.
+    /// The backtraces of the block's threads, with identical ones merged.
     pub(super) fn describe_threads(&self, grid: &Grid<'_>) -> String {
         let mut places: Vec<(&Warp, &Group, u32)> = Vec::new();
         for (warp, group) in
             self.warps.iter().flat_map(|warp| warp.groups.iter().map(move |group| (warp, group)))
         {
             let is_alike = |place: &&mut (&Warp, &Group, u32)| {
-                place.0.site(place.1) == warp.site(group) && place.0.parked_at == warp.parked_at
+                place.0.site(place.1) == warp.site(group) && place.0.waits_at_barrier == warp.waits_at_barrier
             };
             match places.iter_mut().find(is_alike) {
                 Some(place) => place.2 += group.mask.count_ones(),
@@ -105,7 +107,7 @@ impl Block {
             }
         }
         let describe = |&(warp, group, threads): &(&Warp, &Group, u32)| {
-            let what = match (group.state, warp.parked_at) {
+            let what = match (group.state, warp.waits_at_barrier) {
                 (State::AtBarrier, Some(number)) => format!("waits at barrier {number}"),
                 (State::AtBarrier, None) => "waits at a barrier for the rest of its warp".into(),
                 (State::AtCollective, _) => {

@@ -1,4 +1,4 @@
-//! One block of global memory.
+//! One allocation of global memory.
 
 use std::alloc::{self, Layout};
 use std::fmt;
@@ -27,7 +27,7 @@ impl MemoryKind {
     }
 }
 
-/// What a report says of an allocation. It outlives the memory.
+/// An allocation's address range and name, which are kept after it is freed to report a use after free.
 #[derive(Clone)]
 pub(crate) struct Extent {
     pub start: u64,
@@ -76,15 +76,15 @@ impl Drop for Backing {
     }
 }
 
-/// The host bytes lie at the same offset within 16 bytes as the simulated ones, and unless they are
-/// registered, the words that they start and end in are allocated whole.
+/// A range of simulated addresses, and the host memory behind it. Both have the same alignment modulo 16.
+/// Except in registered memory, the first and last word are allocated whole, for emulated byte atomics.
 pub struct Allocation {
     pub(crate) extent: Extent,
     pub(crate) host: *mut u8,
     pub(super) owner: u64,
     pub(super) _backing: Option<Backing>,
     pub(crate) freed: AtomicBool,
-    /// A bit for each byte that has been written, if that is tracked.
+    /// Shadow memory for the `uninit` check: a bit for each byte that has been written.
     pub(super) written: Option<Box<[AtomicU8]>>,
 }
 
@@ -111,7 +111,7 @@ impl Allocation {
         self.owner
     }
 
-    /// Where the `length` bytes at `address` are on the host, if all are in this allocation.
+    /// The host pointer to the `length` bytes at `address`, if all are in this allocation.
     #[inline(always)]
     pub fn bytes(&self, address: u64, length: u64) -> Option<*mut u8> {
         let offset = address.wrapping_sub(self.extent.start);
@@ -128,7 +128,7 @@ impl Allocation {
         true
     }
 
-    /// The bytes of the map of written bytes that a range touches, each with the range's bits in it.
+    /// The shadow bytes that cover a range, each with the mask of the range's bits in it.
     fn written_bits(&self, address: u64, length: u64) -> impl Iterator<Item = (&AtomicU8, u8)> {
         let offset = |address: u64| address.saturating_sub(self.extent.start).min(self.extent.size);
         let (start, end) = (offset(address), offset(address + length));
@@ -152,7 +152,8 @@ impl Allocation {
         }
     }
 
-    /// A bit for each of up to 32 bytes at `address` of which it is known that nothing has written it.
+    /// The mask of the uninitialized bytes among at most 32 at `address`. It is zero if writes are not
+    /// tracked.
     pub(crate) fn unwritten_bytes(&self, address: u64, length: u64) -> u32 {
         let unwritten = |(byte, bits): (&AtomicU8, u8)| bits & !byte.load(Relaxed);
         if self.written_bits(address, length).all(|entry| unwritten(entry) == 0) {

@@ -1,7 +1,9 @@
 //! The simulated address space.
 //!
-//! It starts above the addresses that a host process uses, so that memory shared with the host can keep
-//! its host address, and the host faults if it follows a device pointer.
+//! Each state space has a window of [generic
+//! addresses](https://docs.nvidia.com/cuda/parallel-thread-execution/#generic-addressing). All lie above the
+//! addresses that a host process uses, so that memory shared with the host can keep its host address, and the
+//! host faults if it dereferences a device pointer.
 
 use std::ops::Range;
 
@@ -10,12 +12,13 @@ const BASE: u64 = 1 << 47;
 pub(crate) const SHARED: Range<u64> = BASE..BASE + (1 << 32);
 pub(crate) const PARAMETERS: Range<u64> = BASE + (1 << 33)..BASE + (1 << 33) + (1 << 32);
 pub(crate) const CODE: Range<u64> = BASE + (1 << 40)..BASE + (1 << 42);
-/// Each thread of a block has 4 GiB of this, so that a pointer to another thread's stack is noticed.
+/// Each thread of a block has its own 4 GiB of this window, so that a pointer to another thread's stack is
+/// caught.
 pub(crate) const LOCAL: Range<u64> = BASE + (1 << 43)..BASE + (1 << 43) + (1024 << 32);
 pub(crate) const CONSTANTS: Range<u64> = BASE + (1 << 44)..BASE + (1 << 45);
 pub(crate) const DEVICE: Range<u64> = BASE + (1 << 45)..1 << 62;
 
-/// Allocations start at least `1 << GAP_BITS` bytes apart, and addresses are never used twice.
+/// Allocations have a guard gap of at least `1 << GAP_BITS` bytes, and addresses are never reused.
 pub(crate) const GAP_BITS: u32 = 20;
 /// Each shared variable has `1 << SHARED_WINDOW_BITS` addresses to itself.
 pub(crate) const SHARED_WINDOW_BITS: u32 = 18;
@@ -24,14 +27,15 @@ pub(crate) const FUNCTION_STRIDE: u64 = 16;
 /// The local address of the bottom of a stack. A null local address is below it.
 pub(crate) const STACK_START: u64 = 1 << 12;
 
-/// What an undefined `cvta` gives, as an offset within the window that it converts to. It is not null, fits
-/// in 32 bits, and is far from all memory, so it is still known after an index has been added to it.
+/// The result of an undefined `cvta`, as an offset within the window that it converts to. It is not null,
+/// fits in 32 bits, and is far from all memory, so it is still recognized after an index has been added to
+/// it.
 pub(crate) const POISON: u64 = 0xf800_0000;
 pub(crate) const NEAR_POISON: Range<u64> = POISON - (1 << 26)..POISON + (1 << 26);
 
 /// The shared memory that the system reserves from sm_80 on, which is shared variable 0.
 pub(crate) struct ReservedShared {
-    /// The second is that of cooperative groups, which expect 288 bytes there.
+    /// `%reserved_smem_offset_0` and `_1`. Cooperative groups expect 288 bytes at the second.
     pub offsets: [u64; 2],
     pub end: u64,
     pub capacity: u64,

@@ -37,12 +37,12 @@ pub(crate) struct Request<'a> {
     pub kind: MemoryKind,
     pub size: u64,
     pub align: u64,
-    /// The context that it belongs to.
+    /// The context that owns it.
     pub owner: u64,
     pub name: Option<&'a str>,
 }
 
-/// What a heap allocation takes from the heap.
+/// The heap bytes that `malloc(size)` consumes.
 pub(crate) fn heap_cost(size: u64) -> u64 {
     size.max(1).next_multiple_of(16)
 }
@@ -99,7 +99,7 @@ impl AddressSpace {
         Some(allocation)
     }
 
-    /// Frees what `malloc` gave, and gives its size.
+    /// Frees an allocation of `malloc`, and returns its size.
     pub(crate) fn free_on_heap(&self, address: u64) -> Option<u64> {
         let mut state = self.write();
         let size = state.live.get(&address).filter(|found| found.kind() == MemoryKind::Heap)?.size();
@@ -111,7 +111,7 @@ impl AddressSpace {
         self.read().heap_used.get(&owner).copied().unwrap_or(0)
     }
 
-    /// Lets kernels reach the program's own memory. Fails if some of it is known already.
+    /// Registers the program's own memory, as `cuMemHostRegister` does. Fails if it overlaps an allocation.
     ///
     /// # Safety
     ///
@@ -149,7 +149,7 @@ impl AddressSpace {
         owned.into_iter().for_each(|address| state.remove(address));
     }
 
-    /// Frees this very allocation, if it is still live.
+    /// Frees an allocation, unless it has been freed already.
     pub(crate) fn release(&self, allocation: &Allocation) {
         let mut state = self.write();
         if !allocation.freed.load(Relaxed) {
@@ -164,12 +164,12 @@ impl AddressSpace {
         allocation.bytes(address, 1).map(|_| allocation.clone())
     }
 
-    /// Gives `count` functions addresses that no others have had.
+    /// Reserves fresh addresses for `count` functions.
     pub(crate) fn reserve_code(&self, count: usize) -> Option<u64> {
         take(&mut self.write().unused_code, (count as u64 + 1) * layout::FUNCTION_STRIDE)
     }
 
-    /// Says where an address lies, for a report.
+    /// Describes an address by the nearest allocation, live or freed, for a report.
     pub(crate) fn describe(&self, address: u64) -> String {
         let state = self.read();
         let neighbours =

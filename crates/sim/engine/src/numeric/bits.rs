@@ -8,7 +8,7 @@ fn low_bits(count: u64) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
-/// A position or a length for `bfe` and `bfi`. The manual takes its low 8 bits, but the code that ptxas
+/// A position or a length for `bfe` and `bfi`. The PTX ISA takes its low 8 bits, but the code that ptxas
 /// makes for 64-bit types takes all 32.
 fn field_bound(mode: Mode, lane: u64) -> u64 {
     lane & if mode.ty.bits() == 64 { 0xffff_ffff } else { 0xff }
@@ -111,7 +111,7 @@ pub(crate) fn dot_product(mode: Mode, a: u64, b: u64, c: u64) -> u64 {
     c.wrapping_add(terms.sum::<i128>() as u64)
 }
 
-/// The distance between each pair of elements, with its lowest bit. A nonzero code makes `b`'s signed.
+/// The absolute difference of each pair of elements, with its bit position. A nonzero code makes `b` signed.
 fn distances(mode: Mode, a: u64, b: u64) -> impl Iterator<Item = (i128, u32)> {
     let bits = mode.from.bits();
     (0..32).step_by(bits as usize).map(move |shift| {

@@ -80,7 +80,7 @@ pub(crate) fn to_tf32(mode: Mode, a: u64, _: u64, _: u64) -> u64 {
     if is_cut_off { 0 } else { sign | (magnitude + nudge).min(limit) & !DROPPED }
 }
 
-/// `cvt.pack.sat`: two saturated values, below what is left of `c`.
+/// `cvt.pack.sat`: shifts two saturated values into `c` from below.
 pub(crate) fn pack_integers(mode: Mode, a: u64, b: u64, c: u64) -> u64 {
     let [a, b] = [a, b].map(|lane| mode.ty.truncate(mode.ty.saturate(Type::S32.integer(lane))));
     (c << mode.ty.bits() | a) << mode.ty.bits() | b

@@ -104,7 +104,7 @@ pub(crate) fn largest(ty: Type) -> u64 {
 }
 
 impl Mode {
-    /// A source's bits, flushed if the instruction says so.
+    /// A source's bits, with a subnormal flushed to zero under `.ftz`.
     pub(crate) fn input(self, lane: u64) -> u64 {
         let bits = self.from.truncate(lane);
         if self.ftz { flush(self.from, bits) } else { bits }
@@ -128,10 +128,12 @@ impl Mode {
         }
     }
 
-    /// The result of `rounded(1.0)`, where `rounded` computes it times a factor.
+    /// [`Self::output`] of `rounded(1.0)`, where `rounded(factor)` is the exact result times `factor`,
+    /// rounded.
     ///
-    /// `.ftz` flushes what is below the least normal number after rounding to full precision, as the code from
-    /// ptxas for `rcp`, `div` and `cvt` does. Rounding among the subnormals could carry it up to that number.
+    /// `.ftz` detects tininess after rounding with an unbounded exponent, as ptxas's code for `rcp`, `div`
+    /// and `cvt` does. Rounding among the subnormals could carry a tiny result up to the least normal number,
+    /// so twice the result is tested.
     fn scaled_output(self, rounded: impl Fn(f64) -> u64) -> u64 {
         let (bits, least_normal) = (rounded(1.0), 1 << exponent_field(self.ty).trailing_zeros());
         let magnitude = |bits: u64| bits & !sign_bit(self.ty);
@@ -155,8 +157,8 @@ impl Mode {
         })
     }
 
-    /// Whether computing in `f64` and rounding that gives the right answer for `+`, `-`, `*` and `/`:
-    /// it does to nearest, for `f64` itself and for formats of less than half its precision.
+    /// Whether `+`, `-`, `*` and `/` can be computed in `f64` and rounded again. Double rounding to nearest
+    /// is harmless for formats of less than half its precision.
     fn rounds_through_double(self) -> bool {
         self.rounding == Rounding::NearestEven
     }
@@ -225,7 +227,7 @@ pub(crate) fn square_root(mode: Mode, a: u64, _: u64, _: u64) -> u64 {
 }
 
 /// The `.approx.ftz.f64` forms read and write only the upper 32 bits.
-pub(crate) fn coarse(mode: Mode, a: u64, f: fn(f64) -> f64) -> u64 {
+pub(crate) fn approximate_f64(mode: Mode, a: u64, f: fn(f64) -> f64) -> u64 {
     const UPPER: u64 = !0 << 32;
     let result = f(mode.value(a & UPPER));
     if mode.value(a).is_nan() || result.is_nan() {
@@ -234,7 +236,7 @@ pub(crate) fn coarse(mode: Mode, a: u64, f: fn(f64) -> f64) -> u64 {
     mode.output((result.to_bits() + (1 << 31)) & UPPER)
 }
 
-/// The manual leaves the NaN that `neg` returns unspecified, so code must not count on its payload or sign.
+/// The PTX ISA leaves the NaN that `neg` returns unspecified, so code must not count on its payload or sign.
 pub(crate) fn negate(mode: Mode, a: u64, _: u64, _: u64) -> u64 {
     let flip = if mode.value(a).is_nan() { 0 } else { sign_bit(mode.ty) };
     mode.output(mode.input(a) ^ flip)

@@ -1,9 +1,9 @@
-//! The 64 bits of an `mbarrier` object, whose layout the manual leaves open.
+//! The 64 bits of an `mbarrier` object, whose layout the PTX ISA leaves open.
 
 const COUNT_BITS: u32 = 21;
 const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
 
-/// From the low bits up: pending arrivals, expected arrivals, pending bytes, and the phase's parity.
+/// From the low bits up: pending count, expected count, transaction count (tx-count), and phase parity.
 fn pack([pending, expected, bytes]: [u64; 3], phase: u64) -> u64 {
     [bytes, expected, pending]
         .into_iter()
@@ -22,7 +22,8 @@ pub(crate) fn pending(state: u64) -> u64 {
     state & COUNT_MASK
 }
 
-/// Expects `bytes` more, or fewer if that is negative, and then takes `arrivals`, for good if they drop out.
+/// Adds `bytes`, which may be negative, to the transaction count, and performs `arrivals`. `drops_out` is for
+/// `arrive_drop`. The phase completes when both counts reach zero.
 pub(crate) fn advance(state: u64, arrivals: u64, drops_out: bool, bytes: u64) -> u64 {
     let expected = (state >> COUNT_BITS).wrapping_sub(if drops_out { arrivals } else { 0 });
     let (pending, bytes) = (state.wrapping_sub(arrivals), (state >> (2 * COUNT_BITS)).wrapping_add(bytes));

@@ -1,4 +1,4 @@
-//! The arithmetic of PTX instructions on the bits of one lane, by the ISA manual's "Semantics" sections.
+//! The arithmetic of PTX instructions on the bits of one lane, by the PTX ISA's "Semantics" sections.
 
 pub(crate) mod bits;
 pub(crate) mod convert;
@@ -17,7 +17,7 @@ pub(crate) enum Rounding {
     Up,
 }
 
-/// What happens to a result after rounding.
+/// The saturation that follows rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Clamp {
     None,
@@ -39,7 +39,7 @@ pub(crate) struct Mode {
     pub rounding: Rounding,
     pub ftz: bool,
     pub clamp: Clamp,
-    /// Whatever else the operation needs.
+    /// Further modifiers. Each operation documents what its code means.
     pub code: u8,
 }
 
@@ -53,7 +53,7 @@ impl Mode {
         Self { code: code.into(), ..self }
     }
 
-    /// Whether the host's own arithmetic does the same.
+    /// Whether it is IEEE 754's default, so that the host's arithmetic gives the same result.
     pub(crate) fn is_plain(self) -> bool {
         self.rounding == Rounding::NearestEven && !self.ftz && self.clamp == Clamp::None
     }

@@ -1,6 +1,6 @@
 //! The dot products of tensor cores, for factors below double precision.
 //!
-//! The manual leaves their rounding open. Measurements on GPUs show this (Khattak and Mikaitis, "Accurate
+//! The PTX ISA leaves their rounding open. Measurements on GPUs show this (Khattak and Mikaitis, "Accurate
 //! Models of NVIDIA Tensor Cores", arXiv:2512.07004; microsoft/MMA-Sim): a block of exact products and the
 //! addend are aligned to the largest exponent, where a product's is the sum of its factors'. Each is truncated
 //! to a fixed number of fraction bits. Their sum is truncated to `.f32` or rounded to nearest in `.f16`, and is
@@ -10,7 +10,7 @@ use super::{Mode, Rounding, float};
 use crate::arch::Arch;
 use crate::syntax::Type;
 
-/// An m × k matrix times a k × n one.
+/// The shape and types of D = A × B + C, where A is m × k and B is k × n.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Mma {
     pub m: u8,
@@ -21,9 +21,9 @@ pub(crate) struct Mma {
     pub c: Type,
     pub d: Type,
     pub saturate: bool,
-    /// Single-bit elements combine by exclusive or, not by and.
+    /// `.xor.popc` on single bits, instead of `.and.popc`.
     pub xor: bool,
-    /// For double precision.
+    /// It applies only to `.f64`.
     pub rounding: Rounding,
 }
 

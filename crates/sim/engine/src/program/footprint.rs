@@ -1,30 +1,31 @@
-//! The shared memory, stack, barriers and driver functions that a kernel needs, from its call graph.
+//! The shared memory, stack, barriers and system calls that a kernel needs, from a depth-first search of its
+//! call graph.
 //!
-//! An indirect call may reach every function of its shape whose address is taken.
+//! An indirect call may reach every address-taken function with its signature.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{Builtin, Module};
-use crate::syntax::Shape;
+use super::{Module, SystemCall};
+use crate::syntax::SignatureHash;
 
 pub(crate) struct Footprint {
     /// Indices into [`Module::shared`].
     pub shared: BTreeSet<u32>,
-    /// Without what the system reserves.
+    /// Static shared memory, without the part that the system reserves.
     pub shared_bytes: u64,
     /// There is no recursion and no `alloca`.
     pub stack_is_bounded: bool,
     pub local_bytes: u64,
     pub barriers: u32,
-    pub builtins: Vec<Builtin>,
+    pub system_calls: Vec<SystemCall>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
     Routine(u32),
-    AnyOf(Shape),
+    AnyOf(SignatureHash),
 }
 
 impl Module {
@@ -35,9 +36,14 @@ impl Module {
                 let direct = routine.callees.iter().copied().map(Node::Routine);
                 direct.chain(routine.indirect_calls.iter().copied().map(Node::AnyOf)).collect()
             }
-            Node::AnyOf(shape) => {
-                self.address_taken.get(&shape).into_iter().flatten().copied().map(Node::Routine).collect()
-            }
+            Node::AnyOf(signature_hash) => self
+                .address_taken
+                .get(&signature_hash)
+                .into_iter()
+                .flatten()
+                .copied()
+                .map(Node::Routine)
+                .collect(),
         }
     }
 }
@@ -45,8 +51,9 @@ impl Module {
 impl Footprint {
     pub(super) fn of(module: &Module, kernel: u32) -> Self {
         let (mut shared, mut stack_is_bounded) = (BTreeSet::new(), true);
-        let (mut barriers, mut builtins) = (0, Vec::new());
-        // The stack that each node needs; absent while the search is still below it.
+        let (mut barriers, mut system_calls) = (0, Vec::new());
+        // The stack that each node needs. It is `None` while the node is on the search's path, so meeting
+        // that means recursion.
         let mut needs = FxHashMap::from_iter([(Node::Routine(kernel), None)]);
         let mut path = vec![(Node::Routine(kernel), module.successors(Node::Routine(kernel)), 0u64)];
         while let Some((node, unvisited, deepest)) = path.last_mut() {
@@ -58,7 +65,7 @@ impl Footprint {
                     stack_is_bounded &= !routine.function.has_alloca;
                     shared.extend(&routine.shared);
                     barriers = routine.function.barriers.max(barriers);
-                    builtins.extend(routine.builtin);
+                    system_calls.extend(routine.system_call);
                 }
                 needs.insert(*node, Some(need));
                 path.pop();
@@ -81,6 +88,6 @@ impl Footprint {
             });
         let own = module.routines[kernel as usize].function.frame_bytes;
         let local_bytes = needs[&Node::Routine(kernel)].filter(|_| stack_is_bounded).unwrap_or(own);
-        Self { shared, shared_bytes, stack_is_bounded, local_bytes, barriers, builtins }
+        Self { shared, shared_bytes, stack_is_bounded, local_bytes, barriers, system_calls }
     }
 }

@@ -1,12 +1,12 @@
-//! Turns PTX texts into a [`Module`]: decodes the bodies on all cores, places each definition, and fills
-//! in the addresses that code and initializers name.
+//! The linker, which turns PTX texts into a [`Module`]: it decodes the bodies in parallel, resolves symbols,
+//! places each definition, and applies the relocations of code and initializers.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Builtin, Kernel, Module, Parameter, Routine, SharedVariable};
+use super::{Kernel, Module, Parameter, Routine, SharedVariable, SystemCall};
 use crate::arch::Arch;
 use crate::decode::{Decoded, SymbolUse, decode};
 use crate::error::{LoadError, LoadErrorKind, Result};
@@ -14,34 +14,36 @@ use crate::ir::{Function, Op, Operand};
 use crate::lanes::CHUNK;
 use crate::memory::{AddressSpace, MemoryKind, Request, layout};
 use crate::parallel;
-use crate::syntax::{self, Definition, Linkage, Space, Symbol, SymbolId, Unit, Variable, Version, shape_of};
+use crate::syntax::{
+    self, Definition, Linkage, Space, Symbol, SymbolId, Unit, Variable, Version, hash_signature,
+};
 
 const CONSTANT_BYTES: u64 = 64 << 10;
-/// Below this much text for each thread, starting it costs more than it saves.
+/// With less text than this for each thread, starting a thread costs more than it saves.
 const BYTES_PER_THREAD: usize = 256 << 10;
 
 /// Where a definition ended up: an index into one of the module's lists.
 #[derive(Clone, Copy)]
-enum Place {
+enum Placement {
     Routine(u32),
     Shared(u32),
     Variable(usize),
 }
 
-/// A routine whose code still lacks its addresses.
+/// A routine whose relocations have not been applied.
 struct Unlinked<'a> {
     unit: usize,
     routine: u32,
     uses: Vec<(Operand, SymbolUse, u32)>,
-    private: Vec<(Symbol<'a>, Place)>,
+    private: Vec<(Symbol<'a>, Placement)>,
 }
 
 struct Linker<'a, 'u> {
     module: Module,
     units: &'u [Unit<'a>],
     owner: u64,
-    /// For each unit's symbols. What is only declared, or lost to a stronger definition, has none.
-    places: Vec<Vec<Option<Place>>>,
+    /// By unit and symbol. It is `None` for a declaration, and for a weak definition that was overridden.
+    places: Vec<Vec<Option<Placement>>>,
     /// The unit and symbol that define each name for the other units.
     exports: FxHashMap<&'a str, (usize, usize)>,
 }
@@ -101,7 +103,7 @@ pub(super) fn load(
     Ok(linker.module)
 }
 
-pub(super) fn check_alone(text: &str) -> Result<()> {
+pub(super) fn check_unit(text: &str) -> Result<()> {
     decode_bodies(&Unit::parse(text)?, Arch::DEFAULT).map(drop)
 }
 
@@ -146,16 +148,16 @@ fn decode_bodies<'a>(unit: &Unit<'a>, arch: Arch) -> Result<FxHashMap<usize, Dec
     }
 }
 
-fn builtin(name: &str, routine: &syntax::Routine<'_>) -> Option<Builtin> {
-    let (builtin, results, parameters) = match name {
-        "vprintf" => (Builtin::Printf, 1, 2),
-        "malloc" => (Builtin::Malloc, 1, 1),
-        "free" => (Builtin::Free, 0, 1),
-        "__assertfail" => (Builtin::AssertFail, 0, 5),
+fn system_call(name: &str, routine: &syntax::Routine<'_>) -> Option<SystemCall> {
+    let (system_call, results, parameters) = match name {
+        "vprintf" => (SystemCall::Printf, 1, 2),
+        "malloc" => (SystemCall::Malloc, 1, 1),
+        "free" => (SystemCall::Free, 0, 1),
+        "__assertfail" => (SystemCall::AssertFail, 0, 5),
         _ => return None,
     };
-    let shape = shape_of(std::iter::repeat_n(1, results), std::iter::repeat_n(1, parameters));
-    (routine.signature.shape() == shape).then_some(builtin)
+    let signature_hash = hash_signature(std::iter::repeat_n(1, results), std::iter::repeat_n(1, parameters));
+    (routine.signature.hash() == signature_hash).then_some(system_call)
 }
 
 fn check_limits(module: &Module) -> Result<()> {
@@ -188,11 +190,16 @@ impl<'a> Linker<'a, '_> {
             places.push(match (&symbol.definition, bodies.remove(&id)) {
                 _ if !is_ours => None,
                 (Definition::Variable(variable), _) => self.place_variable(symbol, variable)?,
-                (Definition::Routine(routine), None) => {
-                    builtin(symbol.name, routine).filter(|_| routine.alias_of.is_none()).map(|builtin| {
-                        Place::Routine(self.add_routine(symbol, routine, Some(builtin), Function::default()))
-                    })
-                }
+                (Definition::Routine(routine), None) => system_call(symbol.name, routine)
+                    .filter(|_| routine.alias_of.is_none())
+                    .map(|system_call| {
+                        Placement::Routine(self.add_routine(
+                            symbol,
+                            routine,
+                            Some(system_call),
+                            Function::default(),
+                        ))
+                    }),
                 (Definition::Routine(routine), Some(Decoded { function, symbol_uses, private_symbols })) => {
                     let number = self.add_routine(symbol, routine, None, function);
                     if routine.is_kernel {
@@ -206,7 +213,7 @@ impl<'a> Linker<'a, '_> {
                         }
                     }
                     unlinked.push(Unlinked { unit: index, routine: number, uses: symbol_uses, private });
-                    Some(Place::Routine(number))
+                    Some(Placement::Routine(number))
                 }
             });
         }
@@ -218,18 +225,18 @@ impl<'a> Linker<'a, '_> {
         &mut self,
         symbol: &Symbol<'_>,
         routine: &syntax::Routine<'_>,
-        builtin: Option<Builtin>,
+        system_call: Option<SystemCall>,
         function: Function,
     ) -> u32 {
         let indirect = function.code.iter().filter_map(|instruction| match instruction.op {
-            Op::Call(shape) if !instruction.operands[1].is_constant() => Some(shape),
+            Op::Call(signature_hash) if !instruction.operands[1].is_constant() => Some(signature_hash),
             _ => None,
         });
         self.module.routines.push(Routine {
             name: symbol.name.into(),
-            shape: routine.signature.shape(),
+            signature_hash: routine.signature.hash(),
             is_kernel: routine.is_kernel,
-            builtin,
+            system_call,
             indirect_calls: indirect.collect(),
             shared: Vec::from_iter(function.uses_reserved_shared.then_some(0)),
             function,
@@ -245,10 +252,10 @@ impl<'a> Linker<'a, '_> {
         routine: &syntax::Routine<'_>,
         number: u32,
     ) -> Result<()> {
-        let shapes: Vec<_> =
+        let layouts: Vec<_> =
             routine.signature.parameters.iter().map(|p| (p.size, p.declaration.align)).collect();
-        let (parameter_start, offsets) = self.module.arch.place_parameters(&shapes);
-        let placed = offsets.iter().zip(shapes);
+        let (parameter_start, offsets) = self.module.arch.place_parameters(&layouts);
+        let placed = offsets.iter().zip(layouts);
         let kernel = Kernel {
             name: symbol.name.into(),
             parameters: placed
@@ -274,7 +281,7 @@ impl<'a> Linker<'a, '_> {
         Ok(())
     }
 
-    fn place_variable(&mut self, symbol: &Symbol<'_>, variable: &Variable) -> Result<Option<Place>> {
+    fn place_variable(&mut self, symbol: &Symbol<'_>, variable: &Variable) -> Result<Option<Placement>> {
         let Variable { space, size, align, managed, .. } = *variable;
         if space == Space::Shared {
             // All `.extern` arrays without a size are the same memory, which the launch sizes.
@@ -291,7 +298,7 @@ impl<'a> Linker<'a, '_> {
                     format!("the simulator allows a module {index} shared variables"),
                 ));
             }
-            return Ok(Some(Place::Shared(index as u32)));
+            return Ok(Some(Placement::Shared(index as u32)));
         }
         if !symbol.is_defined() {
             return Ok(None);
@@ -309,17 +316,17 @@ impl<'a> Linker<'a, '_> {
             name: Some(symbol.name),
         });
         self.module.variables.push(allocation.ok_or_else(|| out_of_memory(&format!("`{}`", symbol.name)))?);
-        Ok(Some(Place::Variable(self.module.variables.len() - 1)))
+        Ok(Some(Placement::Variable(self.module.variables.len() - 1)))
     }
 
     /// Follows a symbol to its definition, through other units and aliases.
     fn resolve(
         &self,
         unit: usize,
-        private: &[(Symbol<'_>, Place)],
+        private: &[(Symbol<'_>, Placement)],
         id: SymbolId,
         line: u32,
-    ) -> Result<Place> {
+    ) -> Result<Placement> {
         const MAX_HOPS: usize = 64;
         let symbols = &self.units[unit].symbols;
         let Some(wanted) = symbols.get(id.0 as usize) else {
@@ -348,27 +355,28 @@ impl<'a> Linker<'a, '_> {
         Err(LoadError::at(line, format!("`{}` is declared but never defined", wanted.name)))
     }
 
-    /// The address of a definition. That of a routine can then reach an indirect call.
-    fn take_address(&mut self, place: Place) -> u64 {
+    /// The address of a definition. It marks a routine as address-taken, and so as a target of indirect
+    /// calls.
+    fn take_address(&mut self, place: Placement) -> u64 {
         match place {
-            Place::Routine(index) => {
-                let shape = self.module.routines[index as usize].shape;
-                self.module.address_taken.entry(shape).or_default().push(index);
+            Placement::Routine(index) => {
+                let signature_hash = self.module.routines[index as usize].signature_hash;
+                self.module.address_taken.entry(signature_hash).or_default().push(index);
                 self.module.address_of_routine(index)
             }
-            Place::Shared(index) => u64::from(index) << layout::SHARED_WINDOW_BITS,
-            Place::Variable(index) => self.module.variables[index].start(),
+            Placement::Shared(index) => u64::from(index) << layout::SHARED_WINDOW_BITS,
+            Placement::Variable(index) => self.module.variables[index].start(),
         }
     }
 
     fn initialize(
         &mut self,
         unit: usize,
-        private: &[(Symbol<'_>, Place)],
+        private: &[(Symbol<'_>, Placement)],
         symbol: &Symbol<'_>,
-        place: Place,
+        place: Placement,
     ) -> Result<()> {
-        let (Definition::Variable(variable), Place::Variable(index)) = (&symbol.definition, place) else {
+        let (Definition::Variable(variable), Placement::Variable(index)) = (&symbol.definition, place) else {
             return Ok(());
         };
         let allocation = self.module.variables[index].clone();
@@ -377,7 +385,7 @@ impl<'a> Linker<'a, '_> {
         }
         for relocation in &variable.relocations {
             let target = self.resolve(unit, private, relocation.symbol, symbol.line)?;
-            if matches!(target, Place::Shared(_)) {
+            if matches!(target, Placement::Shared(_)) {
                 return Err(LoadError::at(
                     symbol.line,
                     "an initializer cannot hold the address of shared memory",
@@ -396,14 +404,14 @@ impl<'a> Linker<'a, '_> {
         for (constant, SymbolUse { symbol, offset, is_callee }, line) in uses {
             let place = self.resolve(unit, &private, symbol, line)?;
             let address = match place {
-                Place::Routine(callee) if is_callee => self.module.address_of_routine(callee),
+                Placement::Routine(callee) if is_callee => self.module.address_of_routine(callee),
                 _ => self.take_address(place),
             };
             let routine = &mut self.module.routines[routine as usize];
             routine.function.constants[constant.index()] = [address.wrapping_add_signed(offset); CHUNK];
             match place {
-                Place::Routine(callee) if is_callee => routine.callees.push(callee),
-                Place::Shared(index) => routine.shared.push(index),
+                Placement::Routine(callee) if is_callee => routine.callees.push(callee),
+                Placement::Shared(index) => routine.shared.push(index),
                 _ => {}
             }
         }

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::ir::{Function, Site};
 use crate::memory::{AddressSpace, Allocation, MemoryKind, layout};
-use crate::syntax::Shape;
+use crate::syntax::SignatureHash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameter {
@@ -46,25 +46,26 @@ impl Kernel {
     }
 }
 
-/// The functions that the driver provides.
+/// The functions that the driver provides to device code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Builtin {
+pub(crate) enum SystemCall {
     Printf,
     Malloc,
     Free,
     AssertFail,
 }
 
+/// A kernel, a device function or a system call.
 pub(crate) struct Routine {
     pub name: Box<str>,
-    pub shape: Shape,
+    pub signature_hash: SignatureHash,
     pub is_kernel: bool,
-    pub builtin: Option<Builtin>,
+    pub system_call: Option<SystemCall>,
     pub function: Function,
     /// The routines that it calls directly.
     callees: Vec<u32>,
-    /// The shapes of its indirect calls.
-    indirect_calls: Vec<Shape>,
+    /// The signatures of its indirect calls.
+    indirect_calls: Vec<SignatureHash>,
     /// The shared variables that it names.
     shared: Vec<u32>,
 }
@@ -72,7 +73,7 @@ pub(crate) struct Routine {
 /// Variable `n` starts at shared address `n << SHARED_WINDOW_BITS`. The first is what the system reserves.
 pub(crate) struct SharedVariable {
     pub name: Box<str>,
-    /// Absent for the one that the launch sizes.
+    /// `None` for dynamic shared memory.
     pub size: Option<u64>,
     align: u64,
 }
@@ -82,11 +83,11 @@ pub struct Module {
     pub(crate) routines: Vec<Routine>,
     pub(crate) shared: Vec<SharedVariable>,
     pub(crate) arch: Arch,
-    /// The findings that launches have gone on from.
+    /// The findings that have been reported under `keep_going`, so that none is repeated.
     pub(crate) reported: Mutex<FxHashSet<(FaultKind, Site, Site)>>,
     code_start: u64,
-    /// The routines whose address is taken, by shape.
-    address_taken: FxHashMap<Shape, Vec<u32>>,
+    /// The address-taken routines, by signature.
+    address_taken: FxHashMap<SignatureHash, Vec<u32>>,
     kernels: Vec<Kernel>,
     kernels_by_name: FxHashMap<String, usize>,
     variables: Vec<Arc<Allocation>>,
@@ -107,7 +108,7 @@ impl Module {
 
     /// Finds the errors in a text that do not depend on what it is linked with.
     pub fn check(text: &str) -> Result<()> {
-        link::check_alone(text)
+        link::check_unit(text)
     }
 
     /// Takes each kernel's registers and barriers from the cubin that ptxas made of this module.
@@ -119,7 +120,8 @@ impl Module {
         }
     }
 
-    /// Those of the cubin. Without one, they are what the PTX shows, and so few registers that any block fits.
+    /// The kernel's resources in the cubin. Without a cubin: the barriers that the PTX names, and few enough
+    /// registers for any block.
     pub fn resources(&self, kernel: &Kernel) -> Resources {
         kernel.compiled.unwrap_or_else(|| Resources {
             registers: kernel.max_registers.unwrap_or(u32::MAX).min(32),
@@ -130,13 +132,13 @@ impl Module {
     /// Whether the kernel can call `malloc` or `free`.
     pub fn uses_heap(&self, kernel: &Kernel) -> bool {
         self.footprint(kernel)
-            .builtins
+            .system_calls
             .iter()
-            .any(|builtin| matches!(builtin, Builtin::Malloc | Builtin::Free))
+            .any(|system_call| matches!(system_call, SystemCall::Malloc | SystemCall::Free))
     }
 
     pub fn uses_printf(&self, kernel: &Kernel) -> bool {
-        self.footprint(kernel).builtins.contains(&Builtin::Printf)
+        self.footprint(kernel).system_calls.contains(&SystemCall::Printf)
     }
 
     pub fn kernels(&self) -> &[Kernel] {

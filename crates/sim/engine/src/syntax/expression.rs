@@ -109,8 +109,8 @@ impl Lexer<'_> {
         })
     }
 
-    /// Reads operators that bind more tightly than `floor`, with C's precedence.
-    fn binary(&mut self, floor: u8, depth: u32) -> Result<Literal> {
+    /// Parses operators above `min_precedence` by precedence climbing, with C's precedences.
+    fn binary(&mut self, min_precedence: u8, depth: u32) -> Result<Literal> {
         let mut left = self.unary(depth)?;
         while let Token::Punct(operator) = self.token {
             let precedence = match operator {
@@ -122,7 +122,7 @@ impl Lexer<'_> {
                 '*' | '/' | '%' => 6,
                 _ => 0,
             };
-            if precedence <= floor {
+            if precedence <= min_precedence {
                 break;
             }
             self.advance();

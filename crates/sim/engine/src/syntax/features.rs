@@ -26,10 +26,10 @@ use crate::error::{LoadError, Result};
 pub(crate) struct Version(pub u32, pub u32);
 
 impl Version {
-    /// The last version of each major one that has `.address_size`.
+    /// The last minor version of each major one, from the first that has `.address_size`.
     const LAST: [Self; 8] =
         [Self(2, 3), Self(3, 2), Self(4, 3), Self(5, 1), Self(6, 5), Self(7, 8), Self(8, 8), Self::NEWEST];
-    /// That of CUDA 13.5.
+    /// The PTX ISA version of CUDA 13.5.
     pub(crate) const NEWEST: Self = Self(9, 5);
 
     pub(crate) fn parse(text: &str) -> Option<Self> {
@@ -56,7 +56,7 @@ pub(crate) struct Dialect {
 }
 
 #[derive(Clone, Copy)]
-enum Need {
+enum Requirement {
     Both(Version, u32),
     Either(Version, u32),
     Never,
@@ -66,7 +66,7 @@ type Alternatives = Vec<&'static str>;
 
 #[derive(Clone)]
 struct Rule {
-    need: Need,
+    requirement: Requirement,
     opcodes: Alternatives,
     present: Vec<Alternatives>,
     absent: Alternatives,
@@ -88,13 +88,15 @@ impl Rule {
     fn parse(line: &'static str) -> Option<Self> {
         let mut columns = line.split_whitespace();
         let first = columns.next()?;
-        let need = match first.split_once('|') {
-            _ if first == "never" => Need::Never,
-            Some((version, target)) => Need::Either(Version::parse(version)?, target.parse().ok()?),
-            None => Need::Both(Version::parse(first)?, columns.next()?.replace('-', "0").parse().ok()?),
+        let requirement = match first.split_once('|') {
+            _ if first == "never" => Requirement::Never,
+            Some((version, target)) => Requirement::Either(Version::parse(version)?, target.parse().ok()?),
+            None => {
+                Requirement::Both(Version::parse(first)?, columns.next()?.replace('-', "0").parse().ok()?)
+            }
         };
         let opcodes = columns.next()?.split('|').collect();
-        let mut rule = Self { need, opcodes, present: Vec::new(), absent: Vec::new() };
+        let mut rule = Self { requirement, opcodes, present: Vec::new(), absent: Vec::new() };
         for column in columns {
             match column.strip_prefix('!') {
                 Some(words) => rule.absent.extend(words.split('|')),
@@ -124,43 +126,50 @@ impl Rule {
 }
 
 impl Dialect {
-    fn meets(self, need: Need) -> bool {
-        match need {
-            Need::Both(version, target) => self.version >= version && self.target.number() >= target,
-            Need::Either(version, target) => self.version >= version || self.target.number() >= target,
-            Need::Never => false,
+    fn meets(self, requirement: Requirement) -> bool {
+        match requirement {
+            Requirement::Both(version, target) => self.version >= version && self.target.number() >= target,
+            Requirement::Either(version, target) => self.version >= version || self.target.number() >= target,
+            Requirement::Never => false,
         }
     }
 
-    /// Why a statement is not in this dialect, if it is not.
-    pub(crate) fn objection(self, opcode: &str, modifiers: &[(&str, Option<Type>)]) -> Option<String> {
+    /// What a statement needs and this `.version` and `.target` lack, as words for an error.
+    pub(crate) fn unmet_requirement(
+        self,
+        opcode: &str,
+        modifiers: &[(&str, Option<Type>)],
+    ) -> Option<String> {
         let keys = modifiers.iter().map(|(word, _)| *word).chain([opcode]);
-        let mut unmet = keys.filter_map(|key| RULES.get(key)).flatten().filter(|rule| !self.meets(rule.need));
+        let mut unmet =
+            keys.filter_map(|key| RULES.get(key)).flatten().filter(|rule| !self.meets(rule.requirement));
         let (rule, words) = unmet.find_map(|rule| Some((rule, rule.matches(opcode, modifiers)?)))?;
         let list =
             |words: &[&str], joint| Vec::from_iter(words.iter().map(|word| format!("`.{word}`"))).join(joint);
-        Some(match rule.need {
-            Need::Both(version, target) if self.target.number() >= target => {
+        Some(match rule.requirement {
+            Requirement::Both(version, target) if self.target.number() >= target => {
                 format!("it needs `.version {version}` or newer")
             }
-            Need::Both(version, target) if self.version >= version => {
+            Requirement::Both(version, target) if self.version >= version => {
                 format!("it needs `.target sm_{target}` or newer")
             }
-            Need::Both(version, target) => {
+            Requirement::Both(version, target) => {
                 format!("it needs `.version {version}` and `.target sm_{target}` or newer")
             }
-            Need::Either(version, target) => {
+            Requirement::Either(version, target) => {
                 format!("it needs `.version {version}` or `.target sm_{target}`, or newer")
             }
-            Need::Never if rule.absent.is_empty() => format!("{} does not fit", list(&words, " with ")),
-            Need::Never => format!("{} needs {}", list(&words, " with "), list(&rule.absent, " or ")),
+            Requirement::Never if rule.absent.is_empty() => {
+                format!("{} does not fit", list(&words, " with "))
+            }
+            Requirement::Never => format!("{} needs {}", list(&words, " with "), list(&rule.absent, " or ")),
         })
     }
 
     /// Refuses a directive, a special register or a form of operands that this dialect lacks.
     pub(crate) fn require(self, feature: &str, line: u32) -> Result<()> {
-        self.objection(feature, &[]).map_or(Ok(()), |objection| {
-            Err(LoadError::at(line, format!("`{feature}` is not supported: {objection}")))
+        self.unmet_requirement(feature, &[]).map_or(Ok(()), |reason| {
+            Err(LoadError::at(line, format!("`{feature}` is not supported: {reason}")))
         })
     }
 

@@ -242,7 +242,7 @@ impl<'a> Lexer<'a> {
         Ok(items)
     }
 
-    /// Reads the rest of a `.pragma`, and gives its strings.
+    /// Reads the rest of a `.pragma`, and returns its strings.
     pub(crate) fn pragma(&mut self) -> Result<Vec<&'a str>> {
         let strings = self.separated(Self::string)?;
         self.expect(';').map(|()| strings)

@@ -1,4 +1,4 @@
-//! Reads the declarations of a PTX module. Function bodies are only skimmed here, and left to `decode`.
+//! Parses the declarations of a PTX module. It skips function bodies, which `decode` parses in parallel.
 
 mod expression;
 mod features;
@@ -11,7 +11,7 @@ mod variable;
 pub(crate) use expression::Literal;
 pub(crate) use features::{Dialect, Version};
 pub(crate) use lexer::{Lexer, Token};
-pub(crate) use signature::{Formal, Shape, Signature, shape_of};
+pub(crate) use signature::{Formal, Signature, SignatureHash, hash_signature};
 pub(crate) use types::{Class, Space, Type};
 pub(crate) use unit::{Definition, Linkage, Routine, Symbol, SymbolId, Unit};
-pub(crate) use variable::{Declaration, Home, Variable};
+pub(crate) use variable::{Declaration, Storage, Variable};

@@ -2,13 +2,14 @@
 
 use std::hash::Hasher;
 
-use super::{Declaration, Dialect, Home, Lexer, Space, Token};
+use super::{Declaration, Dialect, Lexer, Space, Storage, Token};
 use crate::error::Result;
 
 /// A digest of the sizes of a function's parameters and result, which caller and callee must agree on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Shape(pub u64);
+pub(crate) struct SignatureHash(pub u64);
 
+/// A formal parameter or a result.
 #[derive(Clone)]
 pub(crate) struct Formal<'a> {
     pub name: &'a str,
@@ -36,10 +37,10 @@ pub(crate) struct Signature<'a> {
 impl<'a> Signature<'a> {
     /// Reads `(results) name (parameters)`, where both lists are optional.
     pub(crate) fn parse(lexer: &mut Lexer<'a>, is_kernel: bool, dialect: Dialect) -> Result<(&'a str, Self)> {
-        let home = if is_kernel { Home::KernelParameter } else { Home::Memory(Space::Param) };
-        let results = formals(lexer, home, dialect)?;
+        let storage = if is_kernel { Storage::KernelParameter } else { Storage::Memory(Space::Param) };
+        let results = formals(lexer, storage, dialect)?;
         let name = lexer.name()?;
-        let parameters = formals(lexer, home, dialect)?;
+        let parameters = formals(lexer, storage, dialect)?;
         if results.len() > 1 && results.iter().any(|result| !result.is_register) {
             return Err(lexer.error("several results must all be registers"));
         }
@@ -53,19 +54,25 @@ impl<'a> Signature<'a> {
         Ok((name, Self { results, parameters }))
     }
 
-    pub(crate) fn shape(&self) -> Shape {
-        shape_of(self.results.iter().map(Formal::registers), self.parameters.iter().map(Formal::registers))
+    pub(crate) fn hash(&self) -> SignatureHash {
+        hash_signature(
+            self.results.iter().map(Formal::registers),
+            self.parameters.iter().map(Formal::registers),
+        )
     }
 }
 
-/// The shape of a call, from the number of registers that each result and argument takes.
-pub(crate) fn shape_of(results: impl Iterator<Item = u64>, arguments: impl Iterator<Item = u64>) -> Shape {
+/// Hashes a signature, given the number of registers that each result and argument takes.
+pub(crate) fn hash_signature(
+    results: impl Iterator<Item = u64>,
+    arguments: impl Iterator<Item = u64>,
+) -> SignatureHash {
     let mut hasher = std::hash::DefaultHasher::new();
     results.chain([u64::MAX]).chain(arguments).for_each(|registers| hasher.write_u64(registers));
-    Shape(hasher.finish())
+    SignatureHash(hasher.finish())
 }
 
-fn formals<'a>(lexer: &mut Lexer<'a>, home: Home, dialect: Dialect) -> Result<Vec<Formal<'a>>> {
+fn formals<'a>(lexer: &mut Lexer<'a>, storage: Storage, dialect: Dialect) -> Result<Vec<Formal<'a>>> {
     if !lexer.eat('(') || lexer.eat(')') {
         return Ok(Vec::new());
     }
@@ -75,7 +82,7 @@ fn formals<'a>(lexer: &mut Lexer<'a>, home: Home, dialect: Dialect) -> Result<Ve
             return Err(lexer.expected("`.param` or `.reg`"));
         }
         let declaration =
-            Declaration::parse(lexer, if is_register { Home::Register } else { home }, dialect)?;
+            Declaration::parse(lexer, if is_register { Storage::Register } else { storage }, dialect)?;
         let name = lexer.name()?;
         if is_register && lexer.is('[') {
             return Err(lexer.error("an array cannot be a register"));

@@ -89,7 +89,7 @@ impl Type {
         self.class() == Class::Float
     }
 
-    /// Whether a variable can have this type; the others only qualify instructions.
+    /// Whether it is a fundamental type, which a variable can have. The others only qualify instructions.
     pub(crate) fn is_fundamental(self) -> bool {
         match self.class() {
             Class::Predicate => true,
@@ -111,7 +111,7 @@ impl Type {
         if self.is_signed() { ((lane << unused) as i64 >> unused).into() } else { self.truncate(lane).into() }
     }
 
-    /// The value of this integer type that is nearest to `value`, extended to a whole lane.
+    /// Clamps `value` to this integer type's range, and extends it to 64 bits.
     pub(crate) fn saturate(self, value: i128) -> u64 {
         let magnitude = 1i128 << (self.bits() - u32::from(self.is_signed()));
         value.clamp(if self.is_signed() { -magnitude } else { 0 }, magnitude - 1) as u64

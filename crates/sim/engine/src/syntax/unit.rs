@@ -1,10 +1,10 @@
-//! The top level of one PTX text: its header and its symbols.
+//! A translation unit: the header and the module-scope symbols of one PTX text.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Declaration, Dialect, Home, Lexer, Signature, Space, Token, Variable, Version};
+use super::{Declaration, Dialect, Lexer, Signature, Space, Storage, Token, Variable, Version};
 use crate::arch::Arch;
 use crate::error::{LoadError, LoadErrorKind, Result};
 
@@ -141,7 +141,7 @@ impl<'a> Unit<'a> {
         let function = |name| {
             let id = *self.by_name.get(name)?;
             match &self.symbols[id.0 as usize].definition {
-                Definition::Routine(routine) if !routine.is_kernel => Some((id, routine.signature.shape())),
+                Definition::Routine(routine) if !routine.is_kernel => Some((id, routine.signature.hash())),
                 _ => None,
             }
         };
@@ -162,7 +162,7 @@ impl<'a> Unit<'a> {
     }
 
     fn variables(&mut self, lexer: &mut Lexer<'a>, linkage: Linkage, space: Space) -> Result<()> {
-        let declaration = Declaration::parse(lexer, Home::Memory(space), self.dialect)?;
+        let declaration = Declaration::parse(lexer, Storage::Memory(space), self.dialect)?;
         lexer.separated(|lexer| {
             let (line, name) = (lexer.line, lexer.name()?);
             let own = SymbolId(self.symbols.len() as u32);
@@ -239,14 +239,14 @@ impl<'a> Unit<'a> {
 }
 
 impl Definition<'_> {
-    /// Whether both can stand for one symbol.
+    /// Whether the two are compatible declarations of one symbol.
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Variable(a), Self::Variable(b)) => {
                 a.space == b.space && (a.size == b.size || a.size == 0 || b.size == 0)
             }
             (Self::Routine(a), Self::Routine(b)) => {
-                a.is_kernel == b.is_kernel && a.signature.shape() == b.signature.shape()
+                a.is_kernel == b.is_kernel && a.signature.hash() == b.signature.hash()
             }
             _ => false,
         }

@@ -9,13 +9,13 @@ const MAX_DIMENSIONS: usize = 16;
 
 /// Where a declaration puts its variables.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Home {
+pub(crate) enum Storage {
     Register,
     Memory(Space),
     KernelParameter,
 }
 
-/// What stands between a declaration's state space and its name.
+/// The type, vector width, alignment and attributes of a declaration.
 #[derive(Clone, Copy)]
 pub(crate) struct Declaration {
     pub ty: Type,
@@ -26,7 +26,7 @@ pub(crate) struct Declaration {
 }
 
 impl Declaration {
-    pub(crate) fn parse(lexer: &mut Lexer<'_>, home: Home, dialect: Dialect) -> Result<Self> {
+    pub(crate) fn parse(lexer: &mut Lexer<'_>, storage: Storage, dialect: Dialect) -> Result<Self> {
         let (mut ty, mut vector, mut align) = (None, 1, 1);
         let (mut managed, mut describes_pointee) = (false, false);
         while let Token::Dot(word) = lexer.token {
@@ -43,8 +43,8 @@ impl Declaration {
                 }
                 "v2" if vector == 1 => vector = 2,
                 "v4" if vector == 1 => vector = 4,
-                "ptr" if home == Home::KernelParameter => describes_pointee = true,
-                "attribute" if home == Home::Memory(Space::Global) => {
+                "ptr" if storage == Storage::KernelParameter => describes_pointee = true,
+                "attribute" if storage == Storage::Memory(Space::Global) => {
                     dialect.require(".managed", lexer.line)?;
                     lexer.expect('(')?;
                     managed = lexer.eat_dot("managed");
@@ -61,9 +61,9 @@ impl Declaration {
         if matches!(ty, Type::F16x2 | Type::B128) {
             dialect.require(&ty.to_string(), lexer.line)?;
         }
-        let problem = match home {
+        let problem = match storage {
             _ if ty.bits() * vector > 128 => "a vector has at most 128 bits",
-            _ if ty == Type::Pred && (home != Home::Register || vector > 1) => {
+            _ if ty == Type::Pred && (storage != Storage::Register || vector > 1) => {
                 "a predicate must be a scalar register"
             }
             _ => {
@@ -98,7 +98,7 @@ impl Declaration {
         dimensions.iter().product::<u64>() * u64::from(self.ty.bytes())
     }
 
-    /// Reads the brackets after the name of a parameter or a local variable, and gives its size.
+    /// Reads the brackets after the name of a parameter or a local variable, and returns its size.
     pub(crate) fn size(self, lexer: &mut Lexer<'_>, space: Space) -> Result<u64> {
         let is_array = lexer.is('[');
         if space == Space::Param && !is_array && (self.vector > 1 || self.ty.is_packed()) {
@@ -119,7 +119,7 @@ pub(crate) struct Relocation {
     pub bytes: usize,
     pub symbol: SymbolId,
     pub addend: i64,
-    /// The bits of the address that are wanted.
+    /// The bits of the address that the `mask()` operator selects.
     pub mask: u64,
 }
 
@@ -163,7 +163,7 @@ impl Variable {
         Ok(variable)
     }
 
-    /// Reads the value of the array or scalar at offset `at`, and gives the bytes that it spans.
+    /// Reads the value of the array or scalar at offset `at`, and returns the bytes that it spans.
     fn initialize(
         &mut self,
         lexer: &mut Lexer<'_>,

@@ -127,7 +127,7 @@ fn check_products(
     assert_eq!(forms.len() - refused.len(), count, "the number of forms that exist");
 }
 
-/// The row and column of element `i` of a lane's fragment, by the formulas of the manual's sections on `mma`.
+/// The row and column of element `i` of a lane's fragment, by the formulas of the PTX ISA's sections on `mma`.
 fn position(matrix: &Matrix, lane: usize, i: usize) -> (usize, usize) {
     let (group, thread) = (lane >> 2, lane % 4);
     let per_register = (32 / matrix.ty.bits as usize).max(1);

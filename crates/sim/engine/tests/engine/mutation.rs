@@ -1,4 +1,4 @@
-//! Damaged modules are refused, or else load and run, and nothing panics.
+//! Mutation fuzzing: a damaged module is refused, or else loads and runs, and nothing panics.
 
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ fn damage_bytes(bytes: &mut Vec<u8>, random: &mut Rng) {
     }
 }
 
-/// Swaps words for others of their kind, which gets further than damage to bytes does.
+/// Swaps tokens for others of their kind, which passes the parser more often than damage to bytes does.
 fn damage_words(text: &str, random: &mut Rng) -> String {
     const EXTREMES: [&str; 10] = [
         "0",

@@ -108,7 +108,7 @@ fn a_write_precedes_what_follows_a_read_that_observes_it() {
         (format!("{ticket} setp.eq.u32 p0, r1, 126; @p0 ld.u32 r2, [data];"), false),
         (format!("{ticket} setp.eq.u32 p0, r1, 127; barrier.red.or.pred p1, 0, p0; @p1 ld.u32 r2, [data];"), true),
         (format!("{ticket} setp.eq.u32 p0, r1, 127; vote.sync.any.pred p1, p0, -1; @p1 ld.u32 r2, [data];"), false),
-        // It orders the flag itself, and not what was written before it.
+        // Observation order covers the flag itself, and not what was written before it.
         (format!("{signal} {wait} ld.u32 r2, [data];"), true),
         (format!("{signal} {wait} ld.u32 r2, [data + 4];"), false),
         // A store reads nothing, so it does not pass on the write that it replaces.

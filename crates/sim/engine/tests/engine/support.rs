@@ -10,7 +10,7 @@ use ptx_sim_engine::{
 
 pub const HEADER: &str = ".version 9.0\n.target sm_90\n.address_size 64\n";
 
-/// Runs a tool on `input`, and gives the file that it writes.
+/// Runs a tool on `input`, and returns the file that it writes.
 pub fn try_tool(tool: &str, arguments: &[&str], name: &str, input: &[u8]) -> (Output, Vec<u8>) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(name), input).unwrap();
@@ -72,7 +72,7 @@ pub struct Device {
 }
 
 impl Device {
-    /// For PTX that ptxas has seen already.
+    /// Loads PTX that ptxas has already accepted.
     pub fn load(ptx: &str) -> Self {
         let memory = Arc::new(AddressSpace::new(true));
         let module = Module::load(&[ptx], None, &memory, 1).unwrap_or_else(|error| panic!("{error}"));
@@ -130,7 +130,7 @@ impl Device {
         launch.run()
     }
 
-    /// Runs a kernel that takes a buffer and a number, and gives the buffer back.
+    /// Runs a kernel that takes a buffer and a number, and returns the buffer back.
     pub fn try_run<T: Copy>(
         &self,
         name: &str,
@@ -149,7 +149,7 @@ impl Device {
         self.try_run(name, shape, data, number).unwrap_or_else(|report| panic!("{report}"))
     }
 
-    /// Runs the kernel of [`kernel`] in one block, and gives each thread's 64 bytes.
+    /// Runs the kernel of [`kernel`] in one block, and returns each thread's 64 bytes.
     #[track_caller]
     pub fn rows(&self, threads: u32) -> Vec<[u32; 16]> {
         self.run("k", [1, threads], &vec![[0; 16]; threads as usize], 0)

@@ -14,8 +14,8 @@ const DECLARATIONS: &str = "
         ld.local.b32 a, [frame]; ld.local.b32 b, [frame + 4]; st.param.b32 [y], a; st.param.b32 [y + 4], b; ret;
     }";
 
-/// Each leaves a written 7 in `r1`, and a word that nothing has written in `r2`. They start with those two at
-/// `d0` on the heap, and `d1` is a second allocation.
+/// Ways to copy two words, which start at `d0` on the heap; `d1` is a second allocation. Each leaves an
+/// initialized 7 in `r1`, and an uninitialized word in `r2`.
 const COPIES: [&str; 7] = [
     "ld.u32 r1, [d0]; ld.u32 r2, [d0 + 4];",
     "ld.v2.u32 {r1, r2}, [d0];",
@@ -27,7 +27,7 @@ const COPIES: [&str; 7] = [
     "mov.u64 d2, tile; cp.async.ca.shared.global [d2], [d0], 8; cp.async.wait_all; ld.shared.v2.u32 {r1, r2}, [tile];",
 ];
 
-/// Each uses `X`.
+/// Statements that use the register `X`.
 const USES: [(&str, &str); 5] = [
     ("setp.eq.u32 p0, X, 5; @p0 st.u32 [data], 0;", "branches on"),
     ("and.b32 r5, X, 4; mad.wide.u32 d5, r5, 1, data; st.u32 [d5], 0;", "takes an address from"),

@@ -1,4 +1,4 @@
-//! What the threads of a warp or a block do together.
+//! Warp-synchronous operations and barriers.
 
 use ptx_sim_engine::FaultKind;
 
@@ -6,7 +6,7 @@ use crate::support::{Device, assert_report, kernel};
 
 const TILE: &str = ".shared .align 16 .b8 tile[4096]; .shared .align 8 .b64 gate;";
 
-/// Runs `body` in one block, and gives what each thread has in `r1` and up, and then `p1`.
+/// Runs `body` in one block, and returns what each thread has in `r1` and up, and then `p1`.
 fn results<const N: usize>(threads: u32, body: &str) -> Vec<[u32; N]> {
     let stores: String =
         (0..N).map(|index| format!("st.u32 [mine + {}], r{};", 4 * index, index + 1)).collect();

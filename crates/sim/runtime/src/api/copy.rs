@@ -1,4 +1,4 @@
-//! Copying and filling memory.
+//! `cudaMemcpy*` and `cudaMemset*`.
 
 use crate::context::current;
 use crate::ffi::Opaque;
@@ -23,7 +23,7 @@ struct Side {
 
 /// `CUDA_MEMCPY2D`.
 #[repr(C)]
-struct Rectangle {
+struct Memcpy2D {
     from: Side,
     to: Side,
     size: [usize; 2],
@@ -54,10 +54,10 @@ fn copy_rows(
         array: 0,
         pitch,
     };
-    let rectangle = Rectangle { from: side(source, from), to: side(target, to), size };
+    let descriptor = Memcpy2D { from: side(source, from), to: side(target, to), size };
     match stream {
-        None => driver!(cuMemcpy2DUnaligned_v2(&raw const rectangle)),
-        Some(stream) => driver!(cuMemcpy2DAsync_v2(&raw const rectangle, stream)),
+        None => driver!(cuMemcpy2DUnaligned_v2(&raw const descriptor)),
+        Some(stream) => driver!(cuMemcpy2DAsync_v2(&raw const descriptor, stream)),
     }
 }
 
@@ -65,8 +65,9 @@ fn copy(to: Opaque, from: Opaque, size: usize, kind: u32, stream: Option<Opaque>
     copy_rows((to, size), (from, size), [size, 1], kind, stream)
 }
 
-/// The address of `size` bytes at `offset` in a variable, which a copy takes for this kind of memory.
-fn within(symbol: Opaque, offset: usize, size: usize, memory: u32) -> Result<Opaque> {
+/// The address of `size` bytes at `offset` in a device variable. `memory` is the type that the copy's
+/// direction gives that side.
+fn symbol_address(symbol: Opaque, offset: usize, size: usize, memory: u32) -> Result<Opaque> {
     let (address, length) = variable(symbol)?;
     ensure(memory != HOST, Error::InvalidMemcpyDirection)?;
     ensure(offset.saturating_add(size) <= length, Error::InvalidValue).map(|()| address + offset)
@@ -105,25 +106,25 @@ api! {
     fn cudaMemcpyToSymbol | cudaMemcpyToSymbol_ptds(
         symbol: Opaque, from: Opaque, size: usize, offset: usize, kind: u32,
     ) {
-        copy(within(symbol, offset, size, direction(kind)?.1)?, from, size, kind, None)
+        copy(symbol_address(symbol, offset, size, direction(kind)?.1)?, from, size, kind, None)
     }
 
     fn cudaMemcpyToSymbolAsync | cudaMemcpyToSymbolAsync_ptsz(
         symbol: Opaque, from: Opaque, size: usize, offset: usize, kind: u32, stream: Opaque,
     ) {
-        copy(within(symbol, offset, size, direction(kind)?.1)?, from, size, kind, Some(stream))
+        copy(symbol_address(symbol, offset, size, direction(kind)?.1)?, from, size, kind, Some(stream))
     }
 
     fn cudaMemcpyFromSymbol | cudaMemcpyFromSymbol_ptds(
         to: Opaque, symbol: Opaque, size: usize, offset: usize, kind: u32,
     ) {
-        copy(to, within(symbol, offset, size, direction(kind)?.0)?, size, kind, None)
+        copy(to, symbol_address(symbol, offset, size, direction(kind)?.0)?, size, kind, None)
     }
 
     fn cudaMemcpyFromSymbolAsync | cudaMemcpyFromSymbolAsync_ptsz(
         to: Opaque, symbol: Opaque, size: usize, offset: usize, kind: u32, stream: Opaque,
     ) {
-        copy(to, within(symbol, offset, size, direction(kind)?.0)?, size, kind, Some(stream))
+        copy(to, symbol_address(symbol, offset, size, direction(kind)?.0)?, size, kind, Some(stream))
     }
 
     fn cudaMemset | cudaMemset_ptds(address: Opaque, value: i32, size: usize) {

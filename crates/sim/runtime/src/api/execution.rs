@@ -11,14 +11,14 @@ use crate::status::{Error, Result, ensure};
 /// `dim3`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Dimensions([u32; 3]);
+struct Dim3([u32; 3]);
 
-/// What stands between `<<<` and `>>>`.
+/// The execution configuration, between `<<<` and `>>>`.
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Shape {
-    grid: Dimensions,
-    block: Dimensions,
+struct CallConfiguration {
+    grid: Dim3,
+    block: Dim3,
     shared_bytes: usize,
     stream: Opaque,
 }
@@ -26,7 +26,7 @@ struct Shape {
 /// `cudaLaunchConfig_t`. Its attributes are laid out as the driver's are.
 #[repr(C)]
 struct Config {
-    shape: Shape,
+    shape: CallConfiguration,
     attributes: Opaque,
     attribute_count: u32,
 }
@@ -34,8 +34,8 @@ struct Config {
 /// `CUlaunchConfig`.
 #[repr(C)]
 struct DriverConfig {
-    grid: Dimensions,
-    block: Dimensions,
+    grid: Dim3,
+    block: Dim3,
     shared_bytes: u32,
     stream: Opaque,
     attributes: Opaque,
@@ -62,11 +62,11 @@ struct FunctionAttributes {
 thread_local! {
     /// A stack, since a launch's arguments may launch kernels too. It is never dropped, so that the
     /// program's own destructors can still launch.
-    static PENDING: ManuallyDrop<RefCell<Vec<Shape>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+    static PENDING: ManuallyDrop<RefCell<Vec<CallConfiguration>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
 fn launch(stub: Opaque, config: &Config, arguments: Opaque) -> Result {
-    let (function, Shape { grid, block, shared_bytes, stream }) = (function(stub)?, config.shape);
+    let (function, CallConfiguration { grid, block, shared_bytes, stream }) = (function(stub)?, config.shape);
     check_dimensions(grid, block)?;
     let config = DriverConfig {
         grid,
@@ -79,12 +79,13 @@ fn launch(stub: Opaque, config: &Config, arguments: Opaque) -> Result {
     driver!(cuLaunchKernelEx(&raw const config, function, arguments, 0usize))
 }
 
-/// The driver has no code of its own for a shape that no kernel could have.
-fn check_dimensions(grid: Dimensions, block: Dimensions) -> Result {
+/// The runtime reports dimensions beyond the device's limits as `cudaErrorInvalidConfiguration`, which the
+/// driver has no code for.
+fn check_dimensions(grid: Dim3, block: Dim3) -> Result {
     let device = crate::context::current_device()?;
     let limit = |attribute: u32| get::<u32>(|value| driver!(cuDeviceGetAttribute(value, attribute, device)));
     let threads = block.0.into_iter().fold(1, u32::saturating_mul);
-    // The order of the device's first seven attributes.
+    // Device attributes 1 to 7 are the limits of these sizes, in this order.
     for (size, attribute) in [threads].into_iter().chain(block.0).chain(grid.0).zip(1..) {
         ensure((1..=limit(attribute)?).contains(&size), Error::InvalidConfiguration)?;
     }
@@ -92,14 +93,14 @@ fn check_dimensions(grid: Dimensions, block: Dimensions) -> Result {
 }
 
 api! {
-    fn __cudaPushCallConfiguration(grid: Dimensions, block: Dimensions, shared_bytes: usize, stream: Opaque) {
-        PENDING.with(|pending| pending.borrow_mut().push(Shape { grid, block, shared_bytes, stream }));
+    fn __cudaPushCallConfiguration(grid: Dim3, block: Dim3, shared_bytes: usize, stream: Opaque) {
+        PENDING.with(|pending| pending.borrow_mut().push(CallConfiguration { grid, block, shared_bytes, stream }));
         Ok(())
     }
 
     fn __cudaPopCallConfiguration(
-        grid: Out<Dimensions>,
-        block: Out<Dimensions>,
+        grid: Out<Dim3>,
+        block: Out<Dim3>,
         shared_bytes: Out<usize>,
         stream: Out<Opaque>,
     ) {
@@ -120,26 +121,26 @@ api! {
 
     fn cudaLaunchKernel | cudaLaunchKernel_ptsz | __cudaLaunchKernel | __cudaLaunchKernel_ptsz(
         stub: Opaque,
-        grid: Dimensions,
-        block: Dimensions,
+        grid: Dim3,
+        block: Dim3,
         arguments: Opaque,
         shared_bytes: usize,
         stream: Opaque,
     ) {
-        let shape = Shape { grid, block, shared_bytes, stream };
+        let shape = CallConfiguration { grid, block, shared_bytes, stream };
         launch(stub, &Config { shape, attributes: 0, attribute_count: 0 }, arguments)
     }
 
     fn cudaLaunchCooperativeKernel | cudaLaunchCooperativeKernel_ptsz(
         stub: Opaque,
-        grid: Dimensions,
-        block: Dimensions,
+        grid: Dim3,
+        block: Dim3,
         arguments: Opaque,
         shared_bytes: usize,
         stream: Opaque,
     ) {
         static COOPERATIVE: Attribute = Attribute { id: 2, value: [1; 16] };
-        let (shape, attributes) = (Shape { grid, block, shared_bytes, stream }, &raw const COOPERATIVE);
+        let (shape, attributes) = (CallConfiguration { grid, block, shared_bytes, stream }, &raw const COOPERATIVE);
         launch(stub, &Config { shape, attributes: attributes.expose_provenance(), attribute_count: 1 }, arguments)
     }
 
@@ -153,7 +154,7 @@ api! {
             *value = get(|value| driver!(cuFuncGetAttribute(value, which, function)))?;
         }
         let [max_threads, shared, constant, local, mut others @ ..] = values;
-        // The structure has the last two the other way round.
+        // `cudaFuncAttributes` has its last two fields in the opposite order to the driver's attributes.
         others.swap(10, 11);
         let shared_constant_and_local_bytes = [shared, constant, local].map(|bytes| bytes as usize);
         set(attributes, FunctionAttributes { shared_constant_and_local_bytes, max_threads, others, reserved: [0; _] })

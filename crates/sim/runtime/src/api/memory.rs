@@ -1,4 +1,4 @@
-//! Allocating memory, and asking about it.
+//! Memory management and pointer attributes.
 
 use crate::context::current;
 use crate::ffi::{Opaque, Out, get, set};
@@ -23,7 +23,7 @@ struct Location {
     id: i32,
 }
 
-/// The runtime gives null for no bytes, where the driver refuses.
+/// The runtime returns null for a size of zero, which the driver refuses.
 fn allocate(address: Out<Opaque>, size: usize, call: impl FnOnce(*mut Opaque) -> Result) -> Result {
     current()?;
     set(address, if size == 0 { 0 } else { get(call)? })

@@ -1,4 +1,4 @@
-//! What the code that a CUDA compiler generates calls before `main`.
+//! The `__cudaRegister*` functions, which the host code from nvcc or clang calls before `main`.
 
 use std::ffi::{CStr, CString, c_char};
 

@@ -7,19 +7,19 @@ use crate::fault::{FaultKind, Report, Result};
 use crate::ir::{Function, Operand, OperandList};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 use crate::memory::layout::{self, STACK_START};
-use crate::syntax::Shape;
+use crate::syntax::SignatureHash;
 
 /// What a call takes from the stack besides its variables. A GPU takes more, to save registers.
 const CALL_BYTES: u64 = 16;
-/// The most that a worker spends on registers and stacks.
+/// The most host memory that a worker spends on registers and stacks.
 const MAX_THREAD_BYTES: usize = 4 << 30;
 
-/// Where the lanes are after a call or a return.
+/// Whether a group stayed converged through a call or a return.
 pub(crate) enum Transfer {
     /// All of the group went to one place, which is now `self.group`.
-    Together,
-    /// They are among the warp's groups.
-    Apart,
+    Uniform,
+    /// The lanes are back with the warp's scheduler.
+    Divergent,
 }
 
 impl Executor<'_> {
@@ -70,7 +70,7 @@ impl Executor<'_> {
         Ok(index)
     }
 
-    /// Takes `size` bytes of a lane's stack, and gives their local address.
+    /// Allocates `size` bytes on a lane's stack, and returns their local address.
     #[inline]
     fn push(&mut self, lane: usize, size: u64, align: u64) -> Result<u64> {
         let stack = &mut self.warp.stacks[lane];
@@ -89,7 +89,8 @@ impl Executor<'_> {
         Ok(address)
     }
 
-    /// The kernel's own variables have a static size, so they come on top of the limit.
+    /// Reports a stack overflow. The kernel's own frame has a static size, so it does not count against the
+    /// limit.
     #[cold]
     fn check_stack(&self, lane: usize, height: u64) -> Result<()> {
         let (limit, most) = (self.grid.stack_bytes, u64::from(Arch::STACK_BYTES));
@@ -144,11 +145,13 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn callee(&self, address: u64, shape: Shape, lane: usize) -> Result<u32> {
+    fn callee(&self, address: u64, signature_hash: SignatureHash, lane: usize) -> Result<u32> {
         let found =
             self.module.routine_at(address).map(|index| (index, &self.module.routines[index as usize]));
         let what = match found {
-            Some((index, routine)) if routine.shape == shape && !routine.is_kernel => return Ok(index),
+            Some((index, routine)) if routine.signature_hash == signature_hash && !routine.is_kernel => {
+                return Ok(index);
+            }
             Some((_, routine)) if routine.is_kernel => format!("the kernel `{}`", routine.name),
             Some((_, routine)) => format!(
                 "`{:#}`, whose parameters or result differ from the call's",
@@ -165,7 +168,7 @@ impl Executor<'_> {
     #[inline(never)]
     pub(crate) fn call(
         &mut self,
-        shape: Shape,
+        signature_hash: SignatureHash,
         registers: &Registers,
         target: Operand,
         list: &OperandList,
@@ -181,10 +184,10 @@ impl Executor<'_> {
                     .for_each(|lane| mask &= !(1 << lane));
             }
             remaining &= !mask;
-            let index = self.callee(address, shape, first_lane(mask))?;
-            let group = match self.module.routines[index as usize].builtin {
-                Some(builtin) => {
-                    self.call_builtin(builtin, registers, list, mask)?;
+            let index = self.callee(address, signature_hash, first_lane(mask))?;
+            let group = match self.module.routines[index as usize].system_call {
+                Some(system_call) => {
+                    self.system_call(system_call, registers, list, mask)?;
                     Group { mask, pc: self.group.pc + 1, ..self.group }
                 }
                 None => Group {
@@ -196,11 +199,11 @@ impl Executor<'_> {
             };
             if mask == self.group.mask && group.pc == 0 {
                 self.group = group;
-                return Ok(Transfer::Together);
+                return Ok(Transfer::Uniform);
             }
             self.warp.add(group);
         }
-        Ok(Transfer::Apart)
+        Ok(Transfer::Divergent)
     }
 
     #[inline]
@@ -214,7 +217,7 @@ impl Executor<'_> {
             callee.fill(Operand::register(index), mask, |lane| row.get(lane));
         }
         let pairs = (0..).zip(arguments).map(|(index, &argument)| [argument, Operand::register(index)]);
-        self.warp.marks.pass([self.group.frame, frame], pairs, mask);
+        self.warp.taints.transfer([self.group.frame, frame], pairs, mask);
         for lane in lanes(mask) {
             callee.set(Operand::register(function.register_count), lane, self.warp.stacks[lane].height);
             self.push(lane, CALL_BYTES, 1)?;
@@ -255,9 +258,9 @@ impl Executor<'_> {
         let group = Group { mask, frame: caller, pc: call_pc + 1, ..self.group };
         if mask == self.group.mask && self.warp.groups.is_empty() {
             self.group = group;
-            return Ok(Transfer::Together);
+            return Ok(Transfer::Uniform);
         }
         self.warp.add(group);
-        Ok(Transfer::Apart)
+        Ok(Transfer::Divergent)
     }
 }

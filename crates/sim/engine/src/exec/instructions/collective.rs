@@ -1,19 +1,23 @@
-//! The operations that the lanes of a warp carry out together.
+//! The warp-synchronous operations: [`shfl.sync`], `vote.sync`, `match.sync`, `redux.sync`, `elect.sync`,
+//! `bar.warp.sync` and the matrix instructions.
 //!
-//! A lane waits until every lane in its member mask that has not exited is at an operation of the same kind
-//! with the same mask. They need not be at the same instruction, except for the aligned matrix operations.
+//! A lane blocks until every lane in its member mask that has not exited is at an operation of the same kind
+//! with the same mask. As on sm_70 and later they need not be at the same instruction, except for the matrix
+//! instructions, which are `.aligned`. A mask that is never met shows as a deadlock of the block.
+//!
+//! [`shfl.sync`]: https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-shfl-sync
 
 use smallvec::SmallVec;
 
 use super::atomic::combine;
-use super::participant::Party;
+use super::participant::Participant;
 use crate::exec::executor::Executor;
 use crate::exec::state::warp::{Group, State};
 use crate::fault::{FaultKind, Result};
 use crate::ir::{Collective, Op, Operand, Shuffle, Vote};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 
-/// What a shuffle reads from a lane that takes no part. The manual leaves it undefined.
+/// What a shuffle reads from a lane that takes no part. The PTX ISA leaves it undefined.
 const UNDEFINED: u64 = 0xdead_beef;
 
 /// The lane that a shuffle reads, and whether it is in range.
@@ -31,7 +35,7 @@ fn shuffle_source(mode: Shuffle, lane: usize, b: u64, c: u64) -> (usize, bool) {
 }
 
 impl<'a> Executor<'a> {
-    pub(crate) fn join_collective(
+    pub(crate) fn arrive_at_collective(
         &mut self,
         registers: &Registers,
         members: Operand,
@@ -48,14 +52,14 @@ impl<'a> Executor<'a> {
         self.complete_collectives()
     }
 
-    fn parties(&mut self) -> SmallVec<[Party<'a>; 2]> {
-        let mut parties = SmallVec::new();
+    fn participants(&mut self) -> SmallVec<[Participant<'a>; 2]> {
+        let mut participants = SmallVec::new();
         for index in 0..self.warp.groups.len() {
             let group = self.warp.groups[index];
             let instruction = self.warp.instruction(self.module, &group);
             if let (State::AtCollective, Op::Collective(op)) = (group.state, instruction.op) {
                 let list = &self.function(group.frame).lists[instruction.list as usize];
-                parties.push(Party {
+                participants.push(Participant {
                     group,
                     op,
                     instruction,
@@ -64,31 +68,31 @@ impl<'a> Executor<'a> {
                 });
             }
         }
-        parties
+        participants
     }
 
-    /// Carries out every operation whose members have all come.
+    /// Executes every operation whose members have all arrived.
     pub(crate) fn complete_collectives(&mut self) -> Result<()> {
-        let parties = self.parties();
-        let mut undecided = parties.iter().fold(0, |mask, party| mask | party.group.mask);
-        for party in &parties {
-            while party.group.mask & undecided != 0 {
-                let members = party.members(first_lane(party.group.mask & undecided));
-                let is_aligned = matches!(party.op, Collective::Matrix(_));
-                let alike = parties.iter().filter(|other| {
-                    other.op == party.op
-                        && (!is_aligned || std::ptr::eq(other.instruction, party.instruction))
+        let participants = self.participants();
+        let mut undecided = participants.iter().fold(0, |mask, participant| mask | participant.group.mask);
+        for participant in &participants {
+            while participant.group.mask & undecided != 0 {
+                let members = participant.members(first_lane(participant.group.mask & undecided));
+                let is_aligned = matches!(participant.op, Collective::Matrix(_));
+                let alike = participants.iter().filter(|other| {
+                    other.op == participant.op
+                        && (!is_aligned || std::ptr::eq(other.instruction, participant.instruction))
                 });
                 let present: SmallVec<[_; 2]> = alike
-                    .map(|other| Party {
-                        group: Group { mask: other.naming(members) & undecided, ..other.group },
+                    .map(|other| Participant {
+                        group: Group { mask: other.with_member_mask(members) & undecided, ..other.group },
                         ..*other
                     })
                     .collect();
-                let mask = present.iter().fold(0, |mask, party| mask | party.group.mask);
+                let mask = present.iter().fold(0, |mask, participant| mask | participant.group.mask);
                 undecided &= !mask;
                 if mask == members & self.warp.live {
-                    self.carry_out(party.op, &present, mask)?;
+                    self.execute_collective(participant.op, &present, mask)?;
                     self.warp.resume(mask);
                 }
             }
@@ -96,33 +100,45 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    fn carry_out(&mut self, op: Collective, parties: &[Party<'_>], mask: Mask) -> Result<()> {
-        let each_lane =
-            || parties.iter().flat_map(|party| lanes(party.group.mask).map(move |lane| (party, lane)));
+    fn execute_collective(
+        &mut self,
+        op: Collective,
+        participants: &[Participant<'_>],
+        mask: Mask,
+    ) -> Result<()> {
+        let each_lane = || {
+            participants
+                .iter()
+                .flat_map(|participant| lanes(participant.group.mask).map(move |lane| (participant, lane)))
+        };
         let mut values = [UNDEFINED; 32];
-        each_lane().for_each(|(party, lane)| values[lane] = party.operand(2, lane));
+        each_lane().for_each(|(participant, lane)| values[lane] = participant.operand(2, lane));
         let those = |test: &dyn Fn(u64) -> bool| {
             lanes(mask).filter(|&lane| test(values[lane])).fold(0, |all, lane| all | 1 << lane)
         };
-        let write = |result: &dyn Fn(&Party<'_>, usize) -> (u64, bool)| {
-            for (party, lane) in each_lane() {
-                let (value, predicate) = result(party, lane);
-                party.registers.set(party.instruction.operands[0], lane, value);
-                party.list.outputs.iter().for_each(|&p| party.registers.set(p, lane, predicate.into()));
+        let write = |result: &dyn Fn(&Participant<'_>, usize) -> (u64, bool)| {
+            for (participant, lane) in each_lane() {
+                let (value, predicate) = result(participant, lane);
+                participant.registers.set(participant.instruction.operands[0], lane, value);
+                participant
+                    .list
+                    .outputs
+                    .iter()
+                    .for_each(|&p| participant.registers.set(p, lane, predicate.into()));
             }
         };
         let leader = first_lane(mask);
         match op {
             Collective::Sync => {
                 self.block
-                    .observers
-                    .knowledge
+                    .shadow
+                    .happens_before
                     .iter_mut()
-                    .for_each(|knowledge| knowledge.sync_warp(self.warp.index, mask));
+                    .for_each(|happens_before| happens_before.sync_warp(self.warp.index, mask));
             }
-            Collective::Shuffle(mode) => write(&|party, lane| {
-                let c = party.registers.get(party.list.inputs[0], lane);
-                let (source, is_in_range) = shuffle_source(mode, lane, party.operand(3, lane), c);
+            Collective::Shuffle(mode) => write(&|participant, lane| {
+                let c = participant.registers.get(participant.list.inputs[0], lane);
+                let (source, is_in_range) = shuffle_source(mode, lane, participant.operand(3, lane), c);
                 (values[source], is_in_range)
             }),
             Collective::Vote(mode) => {
@@ -150,9 +166,10 @@ impl<'a> Executor<'a> {
             }
             Collective::Elect => write(&|_, lane| (leader as u64, lane == leader)),
             Collective::Matrix(op) => {
-                // An exit may have completed it, so a report must not name the running group.
-                let running = std::mem::replace(&mut self.group, Group { mask, ..parties[0].group });
-                self.matrix(op, parties, mask)?;
+                // An exit may have completed the operation, so a report must name the waiting group, not the
+                // running one.
+                let running = std::mem::replace(&mut self.group, Group { mask, ..participants[0].group });
+                self.matrix(op, participants, mask)?;
                 self.group = running;
             }
         }

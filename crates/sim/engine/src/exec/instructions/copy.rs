@@ -1,14 +1,18 @@
-//! `cp.async`. A copy reads at once but writes only when it is waited for, so that a missing wait shows.
+//! [`cp.async`](https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-cp-async)
+//! and `cp.async.bulk`.
+//!
+//! A `cp.async` reads at once but writes only when it is waited for, so a missing wait leaves stale data. A
+//! bulk copy completes at once, so there a missing wait goes unnoticed.
 
 use crate::exec::executor::Executor;
-use crate::exec::memory::translate::Intent;
+use crate::exec::memory::translate::AccessKind;
 use crate::exec::state::warp::PendingCopy;
 use crate::fault::{FaultKind, Result};
 use crate::ir::{Access, Operand};
 use crate::lanes::{Mask, Registers, lanes};
 use crate::syntax::Space;
 
-/// Past this many in a warp the copies complete by themselves, as they may at any time.
+/// With more pending copies than this in a warp, all complete early, which the PTX ISA allows.
 const MAX_PENDING: usize = 1 << 16;
 
 impl Executor<'_> {
@@ -31,20 +35,29 @@ impl Executor<'_> {
                 ));
             }
             if read > 0 && !from.is_multiple_of(size.into()) {
-                return Err(self.access_fault(FaultKind::MisalignedAddress, whole, lane, from, Intent::Read));
+                return Err(self.access_fault(
+                    FaultKind::MisalignedAddress,
+                    whole,
+                    lane,
+                    from,
+                    AccessKind::Read,
+                ));
             }
-            self.locate(Access { space: Space::Shared, ..whole }, lane, to, Intent::Write)?;
+            self.translate(Access { space: Space::Shared, ..whole }, lane, to, AccessKind::Write)?;
             let (piece, mut bytes) =
                 (if read == size.into() { whole } else { Access { count: 1, ..whole } }, [0; 16]);
             let mut unwritten = 0;
             for (chunk, address) in bytes[..read as usize].chunks_mut(piece.count.into()).zip(from..) {
-                let place = self.reach(piece, lane, address, Intent::Read)?;
-                unwritten |= self.unwritten_bytes(piece, lane, place) << (address - from);
-                chunk.iter_mut().enumerate().for_each(|(index, byte)| *byte = place.read(piece, index) as u8);
+                let location = self.translate_instrumented(piece, lane, address, AccessKind::Read)?;
+                unwritten |= self.unwritten_bytes(piece, lane, location) << (address - from);
+                chunk
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, byte)| *byte = location.read(piece, index) as u8);
             }
             self.warp.copies.push(PendingCopy { lane, commits: 0, to, size, bytes, unwritten });
         }
-        self.end_request(whole, Intent::Read);
+        self.end_request(whole, AccessKind::Read);
         if self.warp.copies.len() > MAX_PENDING { self.complete_copies(|_| true) } else { Ok(()) }
     }
 
@@ -76,18 +89,26 @@ impl Executor<'_> {
                 ));
             }
             for offset in (0..size).step_by(16) {
-                let place =
-                    self.reach(read, lane, registers.get(from, lane).wrapping_add(offset), Intent::Read)?;
-                let unwritten = self.unwritten_bytes(read, lane, place);
-                let halves = [0, 1].map(|index| place.read(read, index));
-                let place =
-                    self.reach(write, lane, registers.get(to, lane).wrapping_add(offset), Intent::Write)?;
-                self.note_written(write, place, unwritten);
-                (0..2).for_each(|index| place.write(write, index, halves[index]));
+                let location = self.translate_instrumented(
+                    read,
+                    lane,
+                    registers.get(from, lane).wrapping_add(offset),
+                    AccessKind::Read,
+                )?;
+                let unwritten = self.unwritten_bytes(read, lane, location);
+                let halves = [0, 1].map(|index| location.read(read, index));
+                let location = self.translate_instrumented(
+                    write,
+                    lane,
+                    registers.get(to, lane).wrapping_add(offset),
+                    AccessKind::Write,
+                )?;
+                self.note_written(write, location, unwritten);
+                (0..2).for_each(|index| location.write(write, index, halves[index]));
             }
         }
-        // A copy engine does this, so it is not a request of the warp.
-        self.touches.clear();
+        // The copy engine moves these bytes, so they do not count as a request of the warp.
+        self.request.clear();
         Ok(())
     }
 
@@ -96,11 +117,12 @@ impl Executor<'_> {
         for request in due.chunk_by(|a, b| a.lane < b.lane && a.size == b.size) {
             let access = Access::plain(Space::Shared, 1, request[0].size);
             for copy in request {
-                let place = self.reach(access, copy.lane, copy.to, Intent::Write)?;
-                self.note_written(access, place, copy.unwritten);
-                (0..copy.size.into()).for_each(|index| place.write(access, index, copy.bytes[index].into()));
+                let location = self.translate_instrumented(access, copy.lane, copy.to, AccessKind::Write)?;
+                self.note_written(access, location, copy.unwritten);
+                (0..copy.size.into())
+                    .for_each(|index| location.write(access, index, copy.bytes[index].into()));
             }
-            self.end_request(access, Intent::Write);
+            self.end_request(access, AccessKind::Write);
         }
         Ok(())
     }

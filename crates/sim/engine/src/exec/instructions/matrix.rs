@@ -1,14 +1,13 @@
-//! `ldmatrix`, `stmatrix`, `movmatrix` and `mma`, with the fragment layouts of the manual.
-//!
-//! Lane `4 * group + quad` holds part of row `group` of A, C and D, and of column `group` of B.
+//! Gathers the fragments of a warp-level matrix instruction and dispatches it. `ldmatrix`, `stmatrix` and
+//! `movmatrix` are here too.
 
 use smallvec::{SmallVec, smallvec};
 
 use super::mma::{Fragment, multiply};
-use super::participant::Party;
+use super::participant::Participant;
 use super::wmma::multiply_tiles;
 use crate::exec::executor::Executor;
-use crate::exec::memory::translate::Intent;
+use crate::exec::memory::translate::AccessKind;
 use crate::fault::{FaultKind, Result};
 use crate::ir::{Access, MatrixOp};
 use crate::lanes::{Mask, first_lane, lanes};
@@ -21,17 +20,25 @@ fn transposed(matrix: &Fragment) -> Fragment {
 }
 
 impl Executor<'_> {
-    /// All parties are at one instruction, though perhaps in different frames.
-    pub(super) fn matrix(&mut self, op: MatrixOp, parties: &[Party<'_>], mask: Mask) -> Result<()> {
+    /// Executes a matrix instruction. All participants are at that one instruction, though perhaps in
+    /// different frames.
+    pub(super) fn matrix(
+        &mut self,
+        op: MatrixOp,
+        participants: &[Participant<'_>],
+        mask: Mask,
+    ) -> Result<()> {
         if mask != Mask::MAX {
             let message = format!(
                 "executes a matrix instruction, which needs all 32 lanes, with only lanes {mask:#010x}"
             );
             return Err(self.fault(FaultKind::WarpMask, first_lane(mask), &message));
         }
-        let Party { instruction, list, .. } = parties[0];
+        let Participant { instruction, list, .. } = participants[0];
         let each_lane = || {
-            parties.iter().flat_map(|party| lanes(party.group.mask).map(move |lane| (party.registers, lane)))
+            participants.iter().flat_map(|participant| {
+                lanes(participant.group.mask).map(move |lane| (participant.registers, lane))
+            })
         };
         let gather = |operand| {
             let mut fragment = [0; 32];
@@ -48,12 +55,12 @@ impl Executor<'_> {
             MatrixOp::MoveTile(tile) => self.move_tile(tile, &addresses, &inputs, &mut outputs)?,
             MatrixOp::Transpose => outputs[0] = transposed(&inputs[0]),
             MatrixOp::Load { space, transpose } => {
-                self.move_rows(space, &addresses, &mut outputs, Intent::Read)?;
+                self.move_rows(space, &addresses, &mut outputs, AccessKind::Read)?;
                 outputs.iter_mut().filter(|_| transpose).for_each(|matrix| *matrix = transposed(matrix));
             }
             MatrixOp::Store { space, transpose } => {
                 inputs.iter_mut().filter(|_| transpose).for_each(|matrix| *matrix = transposed(matrix));
-                self.move_rows(space, &addresses, &mut inputs, Intent::Write)?;
+                self.move_rows(space, &addresses, &mut inputs, AccessKind::Write)?;
             }
         }
         for (&register, fragment) in list.outputs.iter().zip(&outputs) {
@@ -68,14 +75,15 @@ impl Executor<'_> {
         space: Space,
         addresses: &Fragment,
         matrices: &mut [Fragment],
-        intent: Intent,
+        kind: AccessKind,
     ) -> Result<()> {
         let access = Access::plain(space, 4, 4);
-        // The warp acts as one here, so it does not matter which of its lanes touched a row before or after.
+        // The instruction is warp-synchronous, so it races with no earlier or later access of the warp's own
+        // lanes.
         self.sync_whole_warp();
         for (lane, row) in matrices.iter_mut().flat_map(|matrix| matrix.chunks_mut(4)).enumerate() {
-            let place = self.reach(access, lane, addresses[lane], intent)?;
-            if place.space != Space::Shared {
+            let location = self.translate_instrumented(access, lane, addresses[lane], kind)?;
+            if location.space != Space::Shared {
                 return Err(self.fault(
                     FaultKind::InvalidAddressSpace,
                     lane,
@@ -83,14 +91,14 @@ impl Executor<'_> {
                 ));
             }
             for (index, pair) in row.iter_mut().enumerate() {
-                match intent {
-                    Intent::Read => *pair = place.read(access, index),
-                    _ => place.write(access, index, *pair),
+                match kind {
+                    AccessKind::Read => *pair = location.read(access, index),
+                    _ => location.write(access, index, *pair),
                 }
             }
         }
         self.sync_whole_warp();
-        self.end_request(access, intent);
+        self.end_request(access, kind);
         Ok(())
     }
 }

@@ -1,4 +1,8 @@
-//! x
+//! [`mma`](https://docs.nvidia.com/cuda/parallel-thread-execution/#warp-level-matrix-instructions-mma), with
+//! the fragment layouts of the PTX ISA.
+//!
+//! Lane `4 * groupID + threadID_in_group` holds part of row `groupID` of A, C and D, and of column `groupID`
+//! of B. `numeric::tensor` models the rounding.
 
 use smallvec::SmallVec;
 
@@ -38,7 +42,7 @@ pub(super) fn accumulate<'a>(
     }
 }
 
-/// Reads a factor whose lanes each hold runs along k: A, or B with `rows` as its 8 columns.
+/// Unpacks the fragments of A, or of B transposed, into a row-major `rows` × `k` matrix.
 fn factor(registers: &[Fragment], ty: Type, rows: usize, k: usize) -> Vec<f64> {
     let (bits, mut matrix) = (ty.bits() as usize, vec![0.0; rows * k]);
     let run = (32 / bits).max(1);

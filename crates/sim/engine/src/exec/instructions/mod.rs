@@ -1,4 +1,4 @@
-//! x
+//! The instructions that need more than their own lane's registers, apart from loads, stores and branches.
 
 mod atomic;
 pub(super) mod call;

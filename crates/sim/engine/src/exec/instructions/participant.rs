@@ -1,12 +1,12 @@
-//! x
+//! The lanes that wait at a warp-synchronous operation.
 
 use crate::exec::state::warp::Group;
 use crate::ir::{Collective, Instruction, OperandList};
 use crate::lanes::{Mask, Registers, lanes};
 
-/// Lanes that wait at one instruction.
+/// A group that waits at one instruction. Several may take part in one operation.
 #[derive(Clone, Copy)]
-pub(super) struct Party<'a> {
+pub(super) struct Participant<'a> {
     pub group: Group,
     pub op: Collective,
     pub instruction: &'a Instruction,
@@ -14,7 +14,7 @@ pub(super) struct Party<'a> {
     pub registers: Registers,
 }
 
-impl Party<'_> {
+impl Participant<'_> {
     pub(super) fn operand(&self, index: usize, lane: usize) -> u64 {
         self.registers.get(self.instruction.operands[index], lane)
     }
@@ -23,8 +23,8 @@ impl Party<'_> {
         self.operand(1, lane) as Mask
     }
 
-    /// Its lanes that name exactly these members.
-    pub(super) fn naming(&self, members: Mask) -> Mask {
+    /// Those of its lanes whose member mask is exactly `members`.
+    pub(super) fn with_member_mask(&self, members: Mask) -> Mask {
         if self.instruction.operands[1].is_constant() {
             return if self.members(0) == members { self.group.mask } else { 0 };
         }

@@ -85,7 +85,7 @@ impl Executor<'_> {
         Ok(value.clamp(-(MAX_FIELD as i64), MAX_FIELD as i64))
     }
 
-    /// Formats what follows a `%`. Gives nothing for a conversion that CUDA does not have.
+    /// Formats the conversion after a `%`. Returns `None` for one that CUDA does not have.
     fn conversion(
         &mut self,
         lane: usize,

@@ -51,10 +51,10 @@ impl Executor<'_> {
         registers.fill(d, mask, |_| value);
     }
 
-    /// The clocks only go up, by a fixed step at each reading, so that a timed wait ends soon.
+    /// The clocks advance by a fixed step at each reading, so that a timed wait ends soon.
     fn read_clock(&mut self) -> u64 {
         const STEP: u64 = 1024;
-        self.worker.watch.note_progress();
+        self.worker.cycle_detector.note_progress();
         self.block.clock += STEP;
         self.block.clock
     }

@@ -1,28 +1,30 @@
-//! The functions that the driver provides to kernels.
+//! The [system calls] that the driver provides to kernels: `vprintf`, `malloc`, `free` and `__assertfail`.
+//!
+//! [system calls]: https://docs.nvidia.com/cuda/ptx-writers-guide-to-interoperability/index.html#system-calls
 
 use crate::exec::executor::Executor;
 use crate::fault::{FaultKind, Result};
 use crate::ir::OperandList;
 use crate::lanes::{Mask, Registers, lanes};
 use crate::memory::heap_cost;
-use crate::program::Builtin;
+use crate::program::SystemCall;
 
 impl Executor<'_> {
-    pub(super) fn call_builtin(
+    pub(super) fn system_call(
         &mut self,
-        builtin: Builtin,
+        system_call: SystemCall,
         registers: &Registers,
         list: &OperandList,
         mask: Mask,
     ) -> Result<()> {
         let (launch, memory) = (self.grid.launch, &self.module.memory);
-        self.worker.watch.note_progress();
-        self.consume(list, u32::MAX.into(), mask)?;
+        self.worker.cycle_detector.note_progress();
+        self.check_operand_list(list, u32::MAX.into(), mask)?;
         for lane in lanes(mask) {
             let argument = |index: usize| registers.get(list.inputs[index], lane);
-            let result = match builtin {
-                Builtin::Printf => self.printf(lane, argument(0), argument(1))? as u64,
-                Builtin::Malloc => {
+            let result = match system_call {
+                SystemCall::Printf => self.printf(lane, argument(0), argument(1))? as u64,
+                SystemCall::Malloc => {
                     let allocation =
                         memory.allocate_on_heap(argument(0), launch.owner, launch.limits.heap_bytes);
                     allocation.map_or(0, |allocation| {
@@ -34,7 +36,7 @@ impl Executor<'_> {
                         allocation.start()
                     })
                 }
-                Builtin::Free => match argument(0) {
+                SystemCall::Free => match argument(0) {
                     0 => 0,
                     address if let Some(size) = memory.free_on_heap(address) => {
                         self.block.heap.free(self.warp.thread(lane), address, heap_cost(size));
@@ -45,7 +47,7 @@ impl Executor<'_> {
                         return Err(self.fault(FaultKind::InvalidFree, lane, &message));
                     }
                 },
-                Builtin::AssertFail => {
+                SystemCall::AssertFail => {
                     let mut text = |index| {
                         let bytes = self.read_string(lane, argument(index), usize::MAX);
                         bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
@@ -59,7 +61,7 @@ impl Executor<'_> {
             };
             list.outputs.iter().for_each(|&register| registers.set(register, lane, result));
         }
-        self.touches.clear();
+        self.request.clear();
         Ok(())
     }
 }

@@ -1,17 +1,19 @@
-//! `wmma`. The manual leaves the layout of its fragments open. Here each lane holds the next run of the
-//! matrix's elements, row by row, and the runs start again if the fragment has room for more.
+//! `wmma`.
+//!
+//! The PTX ISA leaves its fragment layouts unspecified, and these are not a GPU's. Each lane holds the next
+//! consecutive elements of the matrix in row-major order, wrapping round if the fragments have room for more.
 
 use super::mma::{Fragment, accumulate, element_value};
 use crate::arch::Arch;
 use crate::exec::executor::Executor;
-use crate::exec::memory::translate::Intent;
+use crate::exec::memory::translate::AccessKind;
 use crate::fault::{FaultKind, Result};
 use crate::ir::{Access, Tile};
 use crate::numeric::tensor::Mma;
 use crate::syntax::Type;
 
 /// For each element that `registers` hold: its register, its lane and its lowest bit.
-fn places(registers: usize, ty: Type) -> impl Iterator<Item = (usize, usize, u32)> {
+fn element_positions(registers: usize, ty: Type) -> impl Iterator<Item = (usize, usize, u32)> {
     let shifts = move || (0..32).step_by(ty.bits() as usize);
     (0..32).flat_map(move |lane| {
         (0..registers).flat_map(move |register| shifts().map(move |shift| (register, lane, shift)))
@@ -19,12 +21,14 @@ fn places(registers: usize, ty: Type) -> impl Iterator<Item = (usize, usize, u32
 }
 
 fn elements(fragments: &[Fragment], ty: Type) -> impl Iterator<Item = u64> {
-    places(fragments.len(), ty)
+    element_positions(fragments.len(), ty)
         .map(move |(register, lane, shift)| ty.truncate(fragments[register][lane] >> shift))
 }
 
 fn distribute(matrix: &[u64], ty: Type, fragments: &mut [Fragment]) {
-    for ((register, lane, shift), &element) in places(fragments.len(), ty).zip(matrix.iter().cycle()) {
+    for ((register, lane, shift), &element) in
+        element_positions(fragments.len(), ty).zip(matrix.iter().cycle())
+    {
         fragments[register][lane] |= ty.truncate(element) << shift;
     }
 }
@@ -44,7 +48,7 @@ pub(super) fn multiply_tiles(arch: Arch, mma: Mma, inputs: &[Fragment], outputs:
 }
 
 impl Executor<'_> {
-    /// The last input is the stride. It stores the other inputs if there are any, and otherwise loads.
+    /// `wmma.load` and `wmma.store`. The last input is the stride, and any others are the fragments to store.
     pub(super) fn move_tile(
         &mut self,
         tile: Tile,
@@ -71,29 +75,29 @@ impl Executor<'_> {
             return Err(self.fault(FaultKind::MisalignedAddress, 0, &message));
         }
         let (rows, columns) = (u64::from(tile.rows), u64::from(tile.columns));
-        let (access, intent) = (
+        let (access, kind) = (
             Access::plain(tile.space, tile.ty.bytes() as u8, 1),
-            if values.is_empty() { Intent::Read } else { Intent::Write },
+            if values.is_empty() { AccessKind::Read } else { AccessKind::Write },
         );
         let mut matrix: Vec<_> = elements(values, tile.ty).collect();
         self.sync_whole_warp();
         for index in 0..rows * columns {
             let (row, column) = (index / columns, index % columns);
             let bit = if tile.by_column { column * stride + row } else { row * stride + column } * bits;
-            let place = self.reach(
+            let location = self.translate_instrumented(
                 access,
                 (index * 32 / (rows * columns)) as usize,
                 start.wrapping_add(bit / 8),
-                intent,
+                kind,
             )?;
-            match intent {
-                Intent::Read => matrix.push(place.read(access, 0) >> (bit % 8)),
-                _ => place.write(access, 0, matrix[index as usize]),
+            match kind {
+                AccessKind::Read => matrix.push(location.read(access, 0) >> (bit % 8)),
+                _ => location.write(access, 0, matrix[index as usize]),
             }
         }
         self.sync_whole_warp();
-        // How a GPU splits a tile into requests is as open as the layout, so they are not counted.
-        self.touches.clear();
+        // How a GPU splits a tile into requests is unspecified, so they are not counted.
+        self.request.clear();
         distribute(&matrix, tile.ty, outputs);
         Ok(())
     }

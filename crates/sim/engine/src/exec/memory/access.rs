@@ -6,19 +6,19 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::translate::{Intent, Place, addresses};
+use super::translate::{AccessKind, Location, addresses};
 use crate::exec::executor::Executor;
 use crate::fault::Result;
 use crate::ir::{Access, Function, Instruction};
 use crate::lanes::{Mask, Registers, first_lane, lanes};
 use crate::syntax::Space;
 
-impl Place {
-    /// Reads element `index` of the access that was located.
+impl Location {
+    /// Reads element `index` of the translated access.
     #[inline(always)]
     pub(crate) fn read(self, access: Access, index: usize) -> u64 {
         assert!(index < access.count.into());
-        // SAFETY: `locate` checked that all elements are in live memory, and aligned.
+        // SAFETY: `translate` checked that all elements are in live memory, and aligned.
         unsafe {
             match access.element {
                 8 => AtomicU64::from_ptr(self.host.cast::<u64>().add(index)).load(Relaxed),
@@ -29,7 +29,7 @@ impl Place {
         }
     }
 
-    /// Writes element `index` of the access that was located for writing.
+    /// Writes element `index` of an access that was translated for writing.
     #[inline(always)]
     pub(crate) fn write(self, access: Access, index: usize, value: u64) {
         assert!(index < access.count.into());
@@ -59,8 +59,7 @@ fn extend(access: Access, value: u64) -> u64 {
     if access.signed { ((value << unused) as i64 >> unused) as u64 } else { value }
 }
 
-/// Calls `$body` with `$access` known to the compiler to have its element size, so that it leaves the
-/// lane loop.
+/// Specializes `$body` on the element size of `$access`, which hoists that test out of the lane loop.
 macro_rules! by_element {
     ($access:ident => $body:expr) => {
         match $access.element {
@@ -76,26 +75,26 @@ macro_rules! by_element {
 }
 
 impl Executor<'_> {
-    /// Locates one lane's load or store, and shows it to the optional checks.
+    /// Translates one lane's load or store, and passes it to the optional checks.
     #[inline(always)]
-    pub(crate) fn reach(
+    pub(crate) fn translate_instrumented(
         &mut self,
         access: Access,
         lane: usize,
         address: u64,
-        intent: Intent,
-    ) -> Result<Place> {
-        let place = self.locate(access, lane, address, intent)?;
-        if self.is_observed {
-            self.observe(access, lane, place, intent, u32::MAX)?;
+        kind: AccessKind,
+    ) -> Result<Location> {
+        let location = self.translate(access, lane, address, kind)?;
+        if self.is_instrumented {
+            self.instrument(access, lane, location, kind, u32::MAX)?;
         }
-        Ok(place)
+        Ok(location)
     }
 
     /// Reads a scalar at a generic address, with all the checks of a load.
     pub(crate) fn read_generic(&mut self, lane: usize, address: u64, size: u8) -> Result<u64> {
         let access = Access::plain(Space::Generic, size, 1);
-        Ok(self.reach(access, lane, address, Intent::Read)?.read(access, 0))
+        Ok(self.translate_instrumented(access, lane, address, AccessKind::Read)?.read(access, 0))
     }
 
     /// Reads a C string, or its first `limit` bytes.
@@ -125,17 +124,17 @@ impl Executor<'_> {
         let (operands, values) = (&instruction.operands, function.loaded_registers(instruction, access));
         let (address, lock) = (addresses(access, registers, operands), wide_access_lock(access));
         if operands[1].is_constant() && matches!(access.space, Space::Param | Space::Const) {
-            let place = self.locate(access, first_lane(mask), address(0), Intent::Read)?;
+            let location = self.translate(access, first_lane(mask), address(0), AccessKind::Read)?;
             for (index, &register) in values.iter().enumerate() {
-                let value = extend(access, place.read(access, index));
+                let value = extend(access, location.read(access, index));
                 registers.fill(register, mask, |_| value);
             }
             return Ok(());
         }
         by_element!(access => for lane in lanes(mask) {
-            let place = self.reach(access, lane, address(lane), Intent::Read)?;
+            let location = self.translate_instrumented(access, lane, address(lane), AccessKind::Read)?;
             for (index, &value) in values.iter().enumerate() {
-                registers.set(value, lane, extend(access, place.read(access, index)));
+                registers.set(value, lane, extend(access, location.read(access, index)));
             }
         });
         drop(lock);
@@ -143,7 +142,7 @@ impl Executor<'_> {
             fence(SeqCst);
             self.poll();
         }
-        self.end_request(access, Intent::Read);
+        self.end_request(access, AccessKind::Read);
         Ok(())
     }
 
@@ -163,16 +162,16 @@ impl Executor<'_> {
         let (address, _lock) = (addresses(access, registers, operands), wide_access_lock(access));
         let mut is_private = true;
         by_element!(access => for lane in lanes(mask) {
-            let place = self.reach(access, lane, address(lane), Intent::Write)?;
-            is_private &= place.space == Space::Local;
+            let location = self.translate_instrumented(access, lane, address(lane), AccessKind::Write)?;
+            is_private &= location.space == Space::Local;
             for (index, &value) in values.iter().enumerate() {
-                place.write(access, index, registers.get(value, lane));
+                location.write(access, index, registers.get(value, lane));
             }
         });
         if !is_private {
             self.warp.last_store = Some((self.site(), mask));
         }
-        self.end_request(access, Intent::Write);
+        self.end_request(access, AccessKind::Write);
         Ok(())
     }
 }

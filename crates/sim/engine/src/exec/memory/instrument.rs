@@ -1,36 +1,39 @@
-//! Shows each access to the optional checks and to the counters.
+//! Passes each access to the optional checks and the counters, and reports races.
+//!
+//! The `race` check is in `check::race`. The `nc` check is here: it keeps, for each word of global memory,
+//! the bytes that `ld.global.nc` has read and the bytes that the launch has written, and reports any overlap.
 
 use smallvec::SmallVec;
 
-use super::translate::{Intent, Place};
+use super::translate::{AccessKind, Location};
 use crate::check::race::Event;
 use crate::check::shadow::words;
-use crate::exec::executor::{Executor, Pause, Touch};
-use crate::exec::state::block::BlockObservers;
+use crate::exec::executor::{Executor, LaneAccess, Pause};
+use crate::exec::state::block::BlockShadow;
 use crate::fault::{FaultKind, Report, Result};
 use crate::ir::{Access, Order, Scope};
 use crate::lanes::{Mask, first_lane, lanes};
 use crate::syntax::Space;
 
 impl Executor<'_> {
-    /// `bytes` has a bit for each byte of the access that counts as touched.
+    /// Checks and counts one lane's access. `bytes` masks the bytes that count as accessed.
     #[inline(never)]
-    pub(crate) fn observe(
+    pub(crate) fn instrument(
         &mut self,
         access: Access,
         lane: usize,
-        place: Place,
-        intent: Intent,
+        location: Location,
+        kind: AccessKind,
         bytes: u32,
     ) -> Result<()> {
         let options = self.grid.launch.options;
         if options.count {
-            self.touches.push(Touch { lane, space: place.space, address: place.address });
+            self.request.push(LaneAccess { lane, space: location.space, address: location.address });
         }
         if options.uninitialized {
-            self.check_written(access, lane, place, intent)?;
+            self.check_direct_access(access, lane, location, kind)?;
         }
-        if !matches!(place.space, Space::Global | Space::Shared) {
+        if !matches!(location.space, Space::Global | Space::Shared) {
             return Ok(());
         }
         if self
@@ -44,26 +47,26 @@ impl Executor<'_> {
         if !options.race && !options.non_coherent {
             return Ok(());
         }
-        let access = Access { space: place.space, ..access };
-        // The first guess of a compare-and-swap loop is checked by the swap, so no value depends on it.
-        let is_guess = access.partial_word && intent == Intent::Read;
-        let bytes = if is_guess { 0 } else { bytes & self.used_bytes(access) };
+        let access = Access { space: location.space, ..access };
+        // The initial load of a compare-and-swap loop is validated by the swap, so no value depends on it.
+        let is_initial_load = access.partial_word && kind == AccessKind::Read;
+        let bytes = if is_initial_load { 0 } else { bytes & self.used_bytes(access) };
         let event = Event {
             block: self.block.id,
             site: self.site(),
             thread: self.warp.thread(lane) as u16,
-            writes: intent != Intent::Read,
+            writes: kind != AccessKind::Read,
             scope: access.order.is_strong().then_some(access.scope),
         };
-        let race = self.check_race(access, event, place.address, intent, bytes);
-        let stale = self.check_coherence(access, event, place.address, bytes);
-        for (kind, other) in [(FaultKind::Race, race), (FaultKind::NonCoherentRead, stale)] {
+        let race = self.check_race(access, event, location.address, kind, bytes);
+        let stale = self.check_coherence(access, event, location.address, bytes);
+        for (fault, other) in [(FaultKind::Race, race), (FaultKind::NonCoherentRead, stale)] {
             if let Some(other) = other {
-                self.finding(kind, other.site, || {
+                self.finding(fault, other.site, || {
                     self.conflict(
-                        kind,
+                        fault,
                         lane,
-                        self.describe_access(access, lane, place.address, intent),
+                        self.describe_access(access, lane, location.address, kind),
                         other,
                     )
                 })?;
@@ -72,34 +75,33 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Gives the access that this one races with.
+    /// Returns the access that this one races with.
     fn check_race(
         &mut self,
         access: Access,
         event: Event,
         address: u64,
-        intent: Intent,
+        kind: AccessKind,
         bytes: u32,
     ) -> Option<Event> {
-        let BlockObservers { knowledge: Some(knowledge), history, .. } = &mut self.block.observers else {
+        let BlockShadow { happens_before: Some(happens_before), history, .. } = &mut self.block.shadow else {
             return None;
         };
-        let history =
-            if access.space == Space::Shared { history } else { &mut self.worker.observers.history };
+        let history = if access.space == Space::Shared { history } else { &mut self.worker.shadow.history };
         let Access { order, scope, .. } = access;
-        if order.is_strong() && intent != Intent::Write {
-            knowledge.observe(history, event.thread, address, order, scope);
+        if order.is_strong() && kind != AccessKind::Write {
+            happens_before.acquire(history, event.thread, address, order, scope);
         }
-        let race = knowledge.access(history, event, address, bytes);
-        knowledge.extend_observation_order(
+        let race = happens_before.access(history, event, address, bytes);
+        happens_before.extend_observation_order(
             history,
             event,
             (address, access.bytes()),
             bytes,
-            intent != Intent::Write,
+            kind != AccessKind::Write,
         );
         if order.is_strong() && event.writes {
-            knowledge.publish(history, event.thread, address, order, scope);
+            happens_before.release(history, event.thread, address, order, scope);
         }
         race
     }
@@ -111,7 +113,7 @@ impl Executor<'_> {
             return None;
         }
         for (word, bytes) in words(address, bytes) {
-            let (sides, ours) = (self.worker.observers.coherence.word(word), usize::from(event.writes));
+            let (sides, ours) = (self.worker.shadow.coherence.word(word), usize::from(event.writes));
             if let Some((_, other)) = sides[1 - ours].filter(|(theirs, _)| theirs & bytes != 0) {
                 return Some(other);
             }
@@ -120,8 +122,8 @@ impl Executor<'_> {
         None
     }
 
-    fn conflict(&self, kind: FaultKind, lane: usize, message: String, other: Event) -> Box<Report> {
-        let mut report = self.fault(kind, lane, &message);
+    fn conflict(&self, fault: FaultKind, lane: usize, message: String, other: Event) -> Box<Report> {
+        let mut report = self.fault(fault, lane, &message);
         let verb = match (other.writes, other.scope) {
             (false, None) => "read it",
             (true, None) => "wrote it",
@@ -131,46 +133,47 @@ impl Executor<'_> {
             (true, Some(Scope::Block)) => "wrote it atomically, at the scope of its block",
         };
         let why =
-            if kind == FaultKind::Race { "with nothing to order the two" } else { "earlier in this launch" };
+            if fault == FaultKind::Race { "with nothing to order the two" } else { "earlier in this launch" };
         report.details +=
             &format!("{} {verb}, {why}\n", self.grid.name_thread(other.block, other.thread.into()));
         report.details += &self.grid.describe_site(other.site);
         report
     }
 
-    pub(crate) fn observe_fence(&mut self, order: Order, scope: Scope, mask: Mask) {
-        if let Some(knowledge) = &mut self.block.observers.knowledge {
-            lanes(mask).for_each(|lane| knowledge.fence(self.warp.thread(lane) as u16, order, scope));
+    pub(crate) fn instrument_fence(&mut self, order: Order, scope: Scope, mask: Mask) {
+        if let Some(happens_before) = &mut self.block.shadow.happens_before {
+            lanes(mask).for_each(|lane| happens_before.fence(self.warp.thread(lane) as u16, order, scope));
         }
     }
 
+    /// Tells the race detector that all 32 lanes have synchronized.
     pub(crate) fn sync_whole_warp(&mut self) {
-        if let Some(knowledge) = &mut self.block.observers.knowledge {
-            knowledge.sync_warp(self.warp.index, Mask::MAX);
+        if let Some(happens_before) = &mut self.block.shadow.happens_before {
+            happens_before.sync_warp(self.warp.index, Mask::MAX);
         }
     }
 
-    /// Counts the accesses that have been observed as one request of the warp.
+    /// Counts the lanes' accesses since the last call as one memory request of the warp.
     #[inline(always)]
-    pub(crate) fn end_request(&mut self, access: Access, intent: Intent) {
-        if !self.touches.is_empty() {
-            self.count_request(access.size(), intent);
+    pub(crate) fn end_request(&mut self, access: Access, kind: AccessKind) {
+        if !self.request.is_empty() {
+            self.count_request(access.size(), kind);
         }
     }
 
-    fn count_request(&mut self, size: u64, intent: Intent) {
+    fn count_request(&mut self, size: u64, kind: AccessKind) {
         let counters = &mut self.worker.counters;
         for space in [Space::Global, Space::Shared, Space::Local] {
-            let touches = self.touches.iter().filter(|touch| touch.space == space);
-            let touches: SmallVec<[_; 32]> = touches.map(|touch| (touch.lane, touch.address)).collect();
+            let accesses = self.request.iter().filter(|access| access.space == space);
+            let accesses: SmallVec<[_; 32]> = accesses.map(|access| (access.lane, access.address)).collect();
             match space {
-                _ if touches.is_empty() => {}
-                Space::Global => counters.global_request(&touches, size),
-                Space::Shared => counters.shared_request(&touches, size),
-                _ if intent == Intent::Read => counters.local_bytes_read += size * touches.len() as u64,
-                _ => counters.local_bytes_written += size * touches.len() as u64,
+                _ if accesses.is_empty() => {}
+                Space::Global => counters.global_request(&accesses, size),
+                Space::Shared => counters.shared_request(&accesses, size),
+                _ if kind == AccessKind::Read => counters.local_bytes_read += size * accesses.len() as u64,
+                _ => counters.local_bytes_written += size * accesses.len() as u64,
             }
         }
-        self.touches.clear();
+        self.request.clear();
     }
 }

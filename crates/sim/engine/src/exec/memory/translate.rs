@@ -1,5 +1,14 @@
-//! Turns a simulated address into host memory, or into a report. Every access of a kernel passes through
-//! here.
+//! Address translation: turns a simulated address into a host pointer, or into a fault.
+//!
+//! Every access of a kernel passes through here. A [generic address] is resolved to a state space by its
+//! window, and the access is checked for bounds, alignment, permission and use after free. The fast path hits
+//! the worker's cache of allocations. The slow path fills that cache, and excuses two overruns that compilers
+//! make on purpose: the dead bytes of a widened load, and the rest of the word around an emulated byte
+//! atomic.
+//!
+//! A thread's stack is checked as one object, so an overrun from one local variable into another is missed.
+//!
+//! [generic address]: https://docs.nvidia.com/cuda/parallel-thread-execution/#generic-addressing
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -13,35 +22,35 @@ use crate::memory::{MemoryKind, relative_to};
 use crate::syntax::Space;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Intent {
+pub(crate) enum AccessKind {
     Read,
     Write,
-    Update,
+    ReadModifyWrite,
 }
 
-impl Intent {
+impl AccessKind {
     pub(crate) fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
             Self::Write => "writes",
-            Self::Update => "atomically updates",
+            Self::ReadModifyWrite => "atomically updates",
         }
     }
 }
 
-/// A checked access. `host` is aligned, and valid for the access until the next one is located.
+/// A translated access. `host` is aligned, and valid for the access until the next one is translated.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Location {
     pub host: *mut u8,
-    /// Never generic.
+    /// The state space, which is never `Generic`.
     pub space: Space,
     /// The address within that space.
     pub address: u64,
-    /// For a partial word, a bit for each of its bytes that is out of bounds.
+    /// For an emulated byte atomic, the mask of the word's bytes that are out of bounds.
     pub outside: u8,
 }
 
-/// A function that gives each lane's address, from operands 1 and 2.
+/// Returns a function from a lane to its effective address, which is operand 1 plus operand 2.
 #[inline(always)]
 pub(crate) fn addresses(
     access: Access,
@@ -60,7 +69,7 @@ fn bytes_outside(offset: u64, size: u64) -> u8 {
 
 impl Executor<'_> {
     #[inline(always)]
-    fn resolve(&self, space: Space, lane: usize, address: u64) -> (Space, u64) {
+    fn resolve_generic(&self, space: Space, lane: usize, address: u64) -> (Space, u64) {
         match space {
             Space::Generic if layout::LOCAL.contains(&address) => {
                 (Space::Local, address.wrapping_sub(layout::local_window(self.warp.thread(lane))))
@@ -84,22 +93,22 @@ impl Executor<'_> {
         Some((address % (1 << SHARED_WINDOW_BITS), start as usize, size.into()))
     }
 
-    /// The host address of `size` bytes, if they are in bounds and can be reached without a look-up.
+    /// The host pointer to `size` bytes, if they are in bounds and their allocation is cached.
     #[inline(always)]
-    fn find(
+    fn host_pointer(
         &mut self,
         space: Space,
         lane: usize,
         address: u64,
         size: u64,
-        intent: Intent,
+        kind: AccessKind,
     ) -> Option<*mut u8> {
         let within = |start: *mut u128, offset: u64, length: u64| {
             (offset < length && size <= length - offset)
                 .then(|| start.cast::<u8>().wrapping_add(offset as usize))
         };
         match space {
-            Space::Local if intent != Intent::Update => {
+            Space::Local if kind != AccessKind::ReadModifyWrite => {
                 let stack = &mut self.warp.stacks[lane];
                 within(stack.bytes.as_mut_ptr(), address.wrapping_sub(STACK_START), stack.height)
             }
@@ -111,15 +120,15 @@ impl Executor<'_> {
                 let allocation = self.worker.allocations.entry(address).as_deref()?;
                 let is_constant = allocation.kind() == MemoryKind::Constant;
                 let is_allowed =
-                    is_constant == (space == Space::Const) && !(is_constant && intent != Intent::Read);
+                    is_constant == (space == Space::Const) && !(is_constant && kind != AccessKind::Read);
                 let host =
                     allocation.bytes(address, size).filter(|_| is_allowed && !allocation.freed.load(Relaxed));
-                if intent == Intent::Write || allocation.kind().is_on_host() {
-                    self.worker.watch.note_progress();
+                if kind == AccessKind::Write || allocation.kind().is_on_host() {
+                    self.worker.cycle_detector.note_progress();
                 }
                 host
             }
-            Space::Param if intent == Intent::Read => {
+            Space::Param if kind == AccessKind::Read => {
                 let kernel = self.grid.launch.kernel;
                 let start = self
                     .grid
@@ -134,62 +143,68 @@ impl Executor<'_> {
     }
 
     #[inline(always)]
-    pub(crate) fn locate(
+    pub(crate) fn translate(
         &mut self,
         access: Access,
         lane: usize,
         address: u64,
-        intent: Intent,
-    ) -> Result<Place> {
-        let ((space, address), size) = (self.resolve(access.space, lane, address), access.size());
-        match self.find(space, lane, address, size, intent) {
-            Some(host) if address & (size - 1) == 0 => Ok(Place { host, space, address, outside: 0 }),
-            _ => self.locate_slowly(Access { space, ..access }, lane, address, intent),
+        kind: AccessKind,
+    ) -> Result<Location> {
+        let ((space, address), size) = (self.resolve_generic(access.space, lane, address), access.size());
+        match self.host_pointer(space, lane, address, size, kind) {
+            Some(host) if address & (size - 1) == 0 => Ok(Location { host, space, address, outside: 0 }),
+            _ => self.translate_slow(Access { space, ..access }, lane, address, kind),
         }
     }
 
     #[inline(never)]
-    fn locate_slowly(&mut self, access: Access, lane: usize, address: u64, intent: Intent) -> Result<Place> {
+    fn translate_slow(
+        &mut self,
+        access: Access,
+        lane: usize,
+        address: u64,
+        kind: AccessKind,
+    ) -> Result<Location> {
         let (space, size) = (access.space, access.size());
-        // The manual puts the window of kernel parameters inside the global one.
+        // The PTX ISA puts the window of kernel parameters inside the global one.
         if space == Space::Global && layout::PARAMETERS.contains(&address) {
-            return self.locate(Access { space: Space::Generic, ..access }, lane, address, intent);
+            return self.translate(Access { space: Space::Generic, ..access }, lane, address, kind);
         }
         if matches!(space, Space::Global | Space::Const) {
             let mut bytes = address..address.saturating_add(if access.partial_word { size } else { 1 });
             *self.worker.allocations.entry(address) = bytes.find_map(|byte| self.module.memory.find(byte));
         }
-        let found = match self.find(space, lane, address, size, intent) {
+        let found = match self.host_pointer(space, lane, address, size, kind) {
             Some(host) => Some((host, 0)),
             None if access.partial_word => self.find_partial_word(space, address),
             None => self.find_used_bytes(access, lane, address).map(|host| (host, 0)),
         };
         match found {
             Some((host, outside)) if address.is_multiple_of(size) => {
-                Ok(Place { host, space, address, outside })
+                Ok(Location { host, space, address, outside })
             }
-            Some(_) => Err(self.access_fault(FaultKind::MisalignedAddress, access, lane, address, intent)),
+            Some(_) => Err(self.access_fault(FaultKind::MisalignedAddress, access, lane, address, kind)),
             None => {
                 let is_refused = match space {
-                    Space::Local => intent == Intent::Update,
-                    Space::Const | Space::Param => intent != Intent::Read,
+                    Space::Local => kind == AccessKind::ReadModifyWrite,
+                    Space::Const | Space::Param => kind != AccessKind::Read,
                     _ => false,
                 };
-                let kind =
+                let fault =
                     if is_refused { FaultKind::InvalidAddressSpace } else { FaultKind::IllegalAddress };
-                Err(self.access_fault(kind, access, lane, address, intent))
+                Err(self.access_fault(fault, access, lane, address, kind))
             }
         }
     }
 
-    /// A bit for each byte of the running instruction's access that matters.
+    /// The mask of the bytes that the running instruction's access really uses.
     pub(crate) fn used_bytes(&mut self, access: Access) -> u32 {
         let (site, function) = (self.site(), self.function(self.group.frame));
         let Op::Load(load) = function.code[site.pc as usize].op else { return access.bytes() };
         *self.worker.used_bytes.entry(site).or_insert_with(|| used_bytes(function, site.pc as usize, load))
     }
 
-    /// A copy of an aligned load's value, if only bytes that nothing uses are out of bounds.
+    /// For a widened load whose dead bytes alone are out of bounds, a copy of its live bytes.
     fn find_used_bytes(&mut self, access: Access, lane: usize, address: u64) -> Option<*mut u8> {
         let used = self.used_bytes(access);
         if used == access.bytes() || !address.is_multiple_of(access.size()) {
@@ -200,16 +215,17 @@ impl Executor<'_> {
         if first > 0 && matches!(access.space, Space::Global | Space::Const) {
             *self.worker.allocations.entry(start) = self.module.memory.find(start);
         }
-        let host = self.find(access.space, lane, start, (end - first) as u64, Intent::Read)?;
+        let host = self.host_pointer(access.space, lane, start, (end - first) as u64, AccessKind::Read)?;
         let copy = self.worker.padded_value.as_mut_ptr().cast::<u8>();
         for offset in 0..end - first {
-            // SAFETY: `find` checked the bytes at `host`, and an access has at most the 32 bytes of the copy.
+            // SAFETY: `host_pointer` checked the bytes at `host`, and an access has at most the 32 bytes of the copy.
             unsafe { *copy.add(first + offset) = AtomicU8::from_ptr(host.add(offset)).load(Relaxed) };
         }
         Some(copy)
     }
 
-    /// A word that holds some bytes of an object. A GPU allocates whole words, and so does the simulator.
+    /// The word that holds an object's first or last bytes, with the mask of those outside it. A GPU
+    /// allocates whole words, and so does the simulator.
     fn find_partial_word(&mut self, space: Space, address: u64) -> Option<(*mut u8, u8)> {
         let (start, offset, size) = match space {
             Space::Shared => {
@@ -232,14 +248,14 @@ impl Executor<'_> {
     #[cold]
     pub(crate) fn access_fault(
         &self,
-        kind: FaultKind,
+        fault: FaultKind,
         access: Access,
         lane: usize,
         address: u64,
-        intent: Intent,
+        kind: AccessKind,
     ) -> Box<Report> {
-        let mut message = self.describe_access(access, lane, address, intent);
-        match (kind, access.space) {
+        let mut message = self.describe_access(access, lane, address, kind);
+        match (fault, access.space) {
             (FaultKind::MisalignedAddress, _) => {
                 message += &format!("\nthe address is not a multiple of {}", access.size())
             }
@@ -249,7 +265,7 @@ impl Executor<'_> {
             (FaultKind::InvalidAddressSpace, _) => message += "\nthat memory is read-only",
             _ => {}
         }
-        self.fault(kind, lane, &message)
+        self.fault(fault, lane, &message)
     }
 
     pub(crate) fn describe_access(
@@ -257,9 +273,9 @@ impl Executor<'_> {
         access: Access,
         lane: usize,
         address: u64,
-        intent: Intent,
+        kind: AccessKind,
     ) -> String {
-        let (verb, size, space) = (intent.verb(), access.size(), access.space);
+        let (verb, size, space) = (kind.verb(), access.size(), access.space);
         format!(
             "{verb} {size} bytes at {space} address {address:#x}, which is {}",
             self.describe_address(space, lane, address)
@@ -299,9 +315,9 @@ impl Executor<'_> {
                 if (index, size) == (0, 0) {
                     return "in no shared variable; it may be a null pointer".into();
                 }
-                let kind = if variable.size.is_some() { "shared variable" } else { "dynamic shared memory" };
-                let place = relative_to(address, index << SHARED_WINDOW_BITS, size.into());
-                format!("{place} the {size}-byte {kind} `{:#}`", rustc_demangle::demangle(&variable.name))
+                let what = if variable.size.is_some() { "shared variable" } else { "dynamic shared memory" };
+                let position = relative_to(address, index << SHARED_WINDOW_BITS, size.into());
+                format!("{position} the {size}-byte {what} `{:#}`", rustc_demangle::demangle(&variable.name))
             }
             Space::Param => {
                 let (start, size) =
@@ -311,7 +327,7 @@ impl Executor<'_> {
                     relative_to(address, start, size as u64)
                 )
             }
-            _ => match self.resolve(Space::Generic, lane, address).0 {
+            _ => match self.resolve_generic(Space::Generic, lane, address).0 {
                 Space::Global | Space::Const => self.module.memory.describe(address),
                 other => format!("a generic address of {other} memory"),
             },

@@ -1,9 +1,14 @@
-//! The sixteen barriers of a block, by the manual's rules for `barrier{.cta}`.
+//! The sixteen named barriers of a block, by the rules for [`bar` and `barrier`].
 //!
 //! A warp arrives once all its threads that have not exited are at the barrier, and then counts as 32
-//! threads. ptxas makes one `BAR` for the whole warp and nothing compares its lanes' operands, so lanes that
-//! name different barriers or counts are a finding.
-//! An aligned barrier needs them all at one instruction, and if it has no thread count, the whole block too.
+//! threads. An `.aligned` barrier needs them all at the same instruction, and without a thread count it needs
+//! that of the whole block. ptxas emits one `BAR` for the whole warp and nothing compares its lanes'
+//! operands, so lanes that name different barriers or counts are a finding.
+//!
+//! Threads that have exited are not waited for. `check::skipped_barrier` finds some of those that should have
+//! been.
+//!
+//! [`bar` and `barrier`]: https://docs.nvidia.com/cuda/parallel-thread-execution/#parallel-synchronization-and-communication-instructions-bar
 
 use crate::exec::state::block::{Arrival, BarrierState, Block};
 use crate::exec::state::grid::Grid;
@@ -13,7 +18,7 @@ use crate::ir::{Barrier, BarrierAction, Op};
 use crate::lanes::lanes;
 
 impl Arrival {
-    /// What is wrong with the two taking part in one barrier, if anything is.
+    /// Why the two arrivals cannot be at the same barrier, if they cannot.
     fn mismatch(&self, other: &Self) -> Option<&'static str> {
         let (ours, theirs) = (self.barrier, other.barrier);
         let in_one_warp = self.thread / 32 == other.thread / 32;
@@ -35,7 +40,7 @@ impl Arrival {
 }
 
 impl Block {
-    /// Lets a warp arrive at a barrier, if all its threads are there.
+    /// Records a warp's arrival at a barrier, if all its live lanes wait at one.
     pub(super) fn arrive(&mut self, grid: &Grid<'_>, index: usize) -> Result<()> {
         let (warp, module) = (&mut self.warps[index], grid.launch.module);
         if warp.groups.iter().any(|group| group.state != State::AtBarrier) {
@@ -81,24 +86,27 @@ impl Block {
         }
         state.arrived += 1;
         (state.voters, state.votes) = (state.voters + warp.live.count_ones(), state.votes + votes);
-        if let Some(knowledge) = self.state.observers.knowledge.as_mut().filter(|_| first.barrier.counted) {
-            knowledge.arrive(number as usize, index, warp.live);
+        if let Some(happens_before) =
+            self.state.shadow.happens_before.as_mut().filter(|_| first.barrier.counted)
+        {
+            happens_before.arrive(number as usize, index, warp.live);
         }
         if barrier.action == BarrierAction::Arrive {
             warp.resume(warp.live);
         } else {
             state.waiting |= 1 << index;
-            warp.parked_at = Some(number as usize);
+            warp.waits_at_barrier = Some(number as usize);
         }
         Ok(())
     }
 
-    /// Lets the warps go on from each barrier that is complete.
+    /// Releases the warps of each barrier that is complete.
     pub(super) fn release_barriers(&mut self, grid: &Grid<'_>) -> Result<()> {
         for number in 0..self.state.barriers.len() {
             let Some(first) = self.state.barriers[number].first else { continue };
             let live_warps = self.warps.iter().filter(|warp| warp.live != 0).count() as u32;
-            // A count that names the whole block is met, like no count, by the warps that have not exited.
+            // A thread count of the whole block acts like none: it waits only for the warps that have not
+            // exited.
             let is_whole_block = !first.barrier.counted || first.count as usize / 32 == self.warps.len();
             let state = self.state.barriers[number];
             if !((first.barrier.counted && state.arrived >= first.count / 32)
@@ -106,13 +114,13 @@ impl Block {
             {
                 continue;
             }
-            if let Some(leaver) = self.state.leaver.take()
+            if let Some(exited) = self.state.exited.take()
                 && first.barrier.aligned
                 && !first.barrier.counted
-                && leaver.went_round(first.site, grid.launch.module)
+                && exited.has_skipped(first.site, grid.launch.module)
             {
                 let (thread, store) =
-                    (grid.name_thread(self.state.id, leaver.thread), grid.describe_site(leaver.store));
+                    (grid.name_thread(self.state.id, exited.thread), grid.describe_site(exited.store));
                 let details = describe(grid, self.state.id, first)
                     + &format!("{thread} went round it, and ran what follows it\n{store}");
                 return Err(grid.report(FaultKind::BarrierDivergence, details));
@@ -121,9 +129,9 @@ impl Block {
             if is_whole_block {
                 self.state.heap.sync_block();
             }
-            match &mut self.state.observers.knowledge {
-                Some(knowledge) if first.barrier.counted => knowledge.depart(number, state.waiting),
-                Some(knowledge) => knowledge.sync_block(),
+            match &mut self.state.shadow.happens_before {
+                Some(happens_before) if first.barrier.counted => happens_before.depart(number, state.waiting),
+                Some(happens_before) => happens_before.sync_block(),
                 None => {}
             }
             let result = match first.barrier.action {
@@ -141,7 +149,7 @@ impl Block {
                         warp.registers(module, frame).fill(d, mask, |_| result);
                     }
                 }
-                (warp.parked_at, warp.last_store) = (None, None);
+                (warp.waits_at_barrier, warp.last_store) = (None, None);
                 warp.resume(warp.live);
             }
         }

@@ -1,4 +1,4 @@
-//! x
+//! Runs the warps of a block round robin.
 
 use crate::exec::executor::Executor;
 use crate::exec::state::block::Block;
@@ -7,18 +7,19 @@ use crate::exec::state::warp::{State, Warp};
 use crate::exec::state::worker::Worker;
 use crate::fault::{FaultKind, Result};
 
-/// A block gives way to the worker's other blocks after about this many instructions.
-const TURN: u64 = 1 << 16;
+/// A block yields to the worker's other blocks after about this many instructions.
+const TIME_SLICE: u64 = 1 << 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Progress {
     Finished,
     Working,
-    /// Some warp kept reading memory that others write, and may be waiting for another block.
+    /// Some warp seems to spin, perhaps on another block.
     Polling,
 }
 
 impl Block {
+    /// Runs the block for one time slice.
     pub(super) fn run(&mut self, grid: &Grid<'_>, worker: &mut Worker) -> Result<Progress> {
         let start = worker.counters.warp_instructions;
         loop {
@@ -27,16 +28,16 @@ impl Block {
             for index in (first..count).chain(0..first) {
                 let is_skipped = worker.random.as_mut().is_some_and(|random| random.below(2) == 0);
                 if !is_skipped && self.warps[index].can_run() {
-                    has_polled |=
-                        Executor::new(grid, worker, &mut self.state, &mut self.warps[index]).run_slice()?;
+                    has_polled |= Executor::new(grid, worker, &mut self.state, &mut self.warps[index])
+                        .run_time_slice()?;
                     self.arrive(grid, index)?;
                     self.release_barriers(grid)?;
                 }
             }
             if self.warps.iter().all(|warp| warp.live == 0) {
-                let ledger = std::mem::take(&mut self.state.heap);
-                if !ledger.is_empty() {
-                    grid.outcome().heap.add(self.state.id, ledger);
+                let usage = std::mem::take(&mut self.state.heap);
+                if !usage.is_empty() {
+                    grid.outcome().heap.add(self.state.id, usage);
                 }
                 return Ok(Progress::Finished);
             }
@@ -46,7 +47,7 @@ impl Block {
             if has_polled {
                 return Ok(Progress::Polling);
             }
-            if worker.random.is_some() || worker.counters.warp_instructions - start >= TURN {
+            if worker.random.is_some() || worker.counters.warp_instructions - start >= TIME_SLICE {
                 return Ok(Progress::Working);
             }
         }

@@ -1,4 +1,8 @@
-//! x
+//! Hands the blocks of a grid to worker threads, in order.
+//!
+//! A worker runs one block at a time. When its blocks seem to spin on others, it admits more, up to the
+//! number that can be resident on the device. So memory is in proportion to the resident blocks, and a
+//! grid-wide barrier works exactly where it would on a GPU of this size.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::PoisonError;
@@ -21,7 +25,7 @@ impl Launch<'_> {
         let wanted =
             if self.options.is_serial() { 1 } else { self.options.threads.unwrap_or_else(parallel::cores) };
         let results =
-            parallel::on_threads(wanted.min(grid.blocks.min(grid.vacancies.load(Relaxed)) as usize), || {
+            parallel::on_threads(wanted.min(grid.blocks.min(grid.free_slots.load(Relaxed)) as usize), || {
                 grid.work()
             });
         memory.running_launches.fetch_sub(1, Relaxed);
@@ -36,24 +40,24 @@ impl Launch<'_> {
 }
 
 impl Grid<'_> {
-    /// Takes the next block, if there is one and the device has room.
+    /// Claims the next block, if there is one and the device has a free slot.
     fn claim(&self) -> Option<u64> {
-        self.vacancies.try_update(Relaxed, Relaxed, |vacancies| vacancies.checked_sub(1)).ok()?;
-        self.claim_in_place()
+        self.free_slots.try_update(Relaxed, Relaxed, |free_slots| free_slots.checked_sub(1)).ok()?;
+        self.claim_in_same_slot()
     }
 
-    /// Takes the next block in the place of one that has ended.
-    fn claim_in_place(&self) -> Option<u64> {
+    /// Claims the next block, for the slot of one that has finished.
+    fn claim_in_same_slot(&self) -> Option<u64> {
         Some(self.next_block.fetch_add(1, Relaxed)).filter(|&block| block < self.blocks)
     }
 
-    /// One worker's whole share. Gives its counts, and the block that failed, if one did.
+    /// The main loop of a worker. Returns its counters, and the block that failed, if one did.
     fn work(&self) -> (Counters, Option<(u64, Box<Report>)>) {
         let mut worker = Worker { random: self.launch.options.seed.map(Random), ..Worker::default() };
         let mut current = 0;
-        self.stalls.enter();
+        self.livelock.enter();
         let result = catch_unwind(AssertUnwindSafe(|| self.run_blocks(&mut worker, &mut current)));
-        self.stalls.leave();
+        self.livelock.leave();
         let result = result.unwrap_or_else(|_| {
             Err(self
                 .report(FaultKind::SimulatorBug, "the simulator panicked; the kernel may be right".into()))
@@ -63,15 +67,16 @@ impl Grid<'_> {
     }
 
     fn run_blocks(&self, worker: &mut Worker, current: &mut u64) -> Result<()> {
-        /// How long the resident blocks may go on with none ending before more are started.
-        const PATIENCE: u32 = 256;
+        /// More blocks are admitted after this many time slices in which none has finished, or sooner if all
+        /// spin.
+        const ADMISSION_DELAY: u32 = 256;
         let mut resident: Vec<Block> = Vec::new();
         let (mut to_admit, mut waited) = (if worker.random.is_some() { 4 } else { 1 }, 0);
         while !self.failed.load(Relaxed) {
             let ids = std::iter::from_fn(|| self.claim()).take(std::mem::take(&mut to_admit));
             for id in ids {
                 resident.push(Block::new(self, id));
-                worker.watch.note_progress();
+                worker.cycle_detector.note_progress();
             }
             if resident.is_empty() {
                 break;
@@ -85,8 +90,8 @@ impl Grid<'_> {
                 index += 1;
                 if progress == Progress::Finished {
                     waited = 0;
-                    worker.watch.note_progress();
-                    match self.claim_in_place() {
+                    worker.cycle_detector.note_progress();
+                    match self.claim_in_same_slot() {
                         Some(id) => block.restart(self, id),
                         None => {
                             index -= 1;
@@ -95,12 +100,12 @@ impl Grid<'_> {
                     }
                 }
             }
-            waited += if all_poll { PATIENCE / 8 } else { 1 };
-            if waited >= PATIENCE {
+            waited += if all_poll { ADMISSION_DELAY / 8 } else { 1 };
+            if waited >= ADMISSION_DELAY {
                 (to_admit, waited) = (resident.len(), 0);
-                let has_room = self.unstarted_blocks() > 0 && self.vacancies.load(Relaxed) > 0;
+                let has_room = self.unstarted_blocks() > 0 && self.free_slots.load(Relaxed) > 0;
                 if !has_room {
-                    self.look_for_stall(worker, &resident)?;
+                    self.detect_livelock(worker, &resident)?;
                 }
             }
         }

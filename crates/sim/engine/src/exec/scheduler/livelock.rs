@@ -1,9 +1,11 @@
-//! Notices a grid that spins for ever, such as on a lock that nobody will release.
+//! Detects a grid that spins for ever, such as on a lock that nobody will release.
 //!
-//! A worker is stalled when its blocks come back to the very same state while global memory has not changed.
-//! If every worker is, nothing in the launch can end the wait. The host still could, so the launch fails
-//! only after the host has waited for it a while, no other launch runs, and the loop reads no host memory
-//! and no clock. A loop that counts its tries never repeats its state, and is left to the step limit.
+//! Each worker hashes the state of its blocks now and then, and looks for a cycle. It is stalled when a state
+//! recurs while global memory has not changed. If every worker is stalled, nothing in the launch can end the
+//! wait. The host still could, so the launch fails only if the host has waited for it a while, no other
+//! launch runs, and the loop reads no host memory and no clock.
+//!
+//! A loop that counts its iterations never repeats its state, and is left to the step limit.
 
 use std::hash::Hasher;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,35 +16,35 @@ use crate::exec::state::grid::Grid;
 use crate::exec::state::worker::Worker;
 use crate::fault::{FaultKind, Result};
 
-const GRACE: Duration = Duration::from_secs(2);
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 impl Grid<'_> {
-    pub(super) fn look_for_stall(&self, worker: &mut Worker, resident: &[Block]) -> Result<()> {
-        let (watch, mut census) = (&mut worker.watch, self.stalls.census());
-        if watch.has_progressed {
-            census.advance();
+    pub(super) fn detect_livelock(&self, worker: &mut Worker, resident: &[Block]) -> Result<()> {
+        let (cycle_detector, mut counts) = (&mut worker.cycle_detector, self.livelock.counts());
+        if cycle_detector.has_progressed {
+            counts.advance();
         }
-        if watch.epoch != census.epoch {
-            watch.restart(census.epoch);
+        if cycle_detector.epoch != counts.epoch {
+            cycle_detector.restart(counts.epoch);
             return Ok(());
         }
-        let all_stalled = census.stalled == census.workers;
-        drop(census);
+        let all_stalled = counts.stalled == counts.workers;
+        drop(counts);
         let mut hasher = std::hash::DefaultHasher::new();
         resident.iter().for_each(|block| block.fingerprint(&mut hasher));
-        if !watch.repeats(hasher.finish()) {
+        if !cycle_detector.repeats(hasher.finish()) {
             return Ok(());
         }
-        let since = watch.stalled_since.get_or_insert_with(|| {
-            let mut census = self.stalls.census();
-            census.stalled += usize::from(census.epoch == watch.epoch);
+        let since = cycle_detector.stalled_since.get_or_insert_with(|| {
+            let mut counts = self.livelock.counts();
+            counts.stalled += usize::from(counts.epoch == cycle_detector.epoch);
             Instant::now()
         });
         let is_alone = self.launch.module.memory.running_launches.load(Relaxed) == 1;
         if !(all_stalled && is_alone && (self.launch.is_awaited)()) {
             *since = Instant::now();
         }
-        if since.elapsed() < GRACE {
+        if since.elapsed() < GRACE_PERIOD {
             std::thread::sleep(Duration::from_millis(1));
             return Ok(());
         }

@@ -1,4 +1,11 @@
-//! x
+//! Schedules the diverged lanes of a warp, with [independent thread scheduling].
+//!
+//! The group in the deepest call frame, and there with the lowest rank, runs until it catches up with another
+//! and the two reconverge; `decode::reconvergence` assigns the ranks. A group that spins on memory or has run
+//! for long yields until the others have run. So every thread makes forward progress, as on sm_70 and later,
+//! and a spin lock within a warp is released.
+//!
+//! [independent thread scheduling]: https://docs.nvidia.com/cuda/parallel-thread-execution/#independent-thread-scheduling
 
 use std::cmp::Reverse;
 
@@ -7,11 +14,11 @@ use crate::exec::state::warp::{Group, State, Warp};
 use crate::fault::{FaultKind, Result};
 use crate::lanes::first_lane;
 
-/// A warp gives way to the others after about this many instructions.
-const SLICE: u64 = 1 << 14;
+/// A warp yields to the others after about this many instructions.
+const TIME_SLICE: u64 = 1 << 14;
 
 impl Executor<'_> {
-    /// Takes the group to run next, with the rank at which it reaches another.
+    /// Removes the group to run next, and returns it with the rank at which it reconverges with another.
     fn next_group(&mut self) -> Option<(Group, u32)> {
         let (warp, module) = (&mut *self.warp, self.module);
         if let [Group { state: State::Ready, .. }] = warp.groups[..] {
@@ -32,8 +39,9 @@ impl Executor<'_> {
         Some((group, ahead.min().unwrap_or(u32::MAX)))
     }
 
-    /// Runs the warp until it has had its turn or cannot go on. Returns whether it stopped to poll.
-    pub(super) fn run_slice(&mut self) -> Result<bool> {
+    /// Runs the warp until its time slice ends or all its lanes block. Returns whether a group yielded in a
+    /// spin-wait.
+    pub(super) fn run_time_slice(&mut self) -> Result<bool> {
         if !self.warp.has_started {
             self.start_kernel()?;
         }
@@ -44,14 +52,14 @@ impl Executor<'_> {
                 .filter(|group| group.can_run())
                 .for_each(|group| group.state = State::Ready);
         }
-        let (end, mut has_polled) = (self.warp.steps + SLICE, false);
+        let (end, mut has_polled) = (self.warp.steps + TIME_SLICE, false);
         let limit = self.grid.launch.options.step_limit.unwrap_or(u64::MAX);
-        while let Some((group, meeting_rank)) = self.next_group() {
+        while let Some((group, reconvergence_rank)) = self.next_group() {
             let budget = end.min(limit).saturating_sub(self.warp.steps);
             let pause = if self.grid.launch.options.uninitialized {
-                self.run_group::<true>(group, meeting_rank, budget)?
+                self.run_group::<true>(group, reconvergence_rank, budget)?
             } else {
-                self.run_group::<false>(group, meeting_rank, budget)?
+                self.run_group::<false>(group, reconvergence_rank, budget)?
             };
             if self.warp.steps > limit {
                 let message = format!("is still running after its warp has issued {limit} instructions");
@@ -63,19 +71,20 @@ impl Executor<'_> {
             }
         }
         if !has_polled && self.warp.steps >= end {
-            self.end_long_turn();
+            self.prevent_starvation();
         }
         Ok(has_polled)
     }
 
-    /// After a very long run the group that is behind stands back, in case it waits for one of the others.
-    fn end_long_turn(&mut self) {
-        const LONG_TURN_SLICES: u64 = 16;
-        if (self.warp.steps / SLICE).is_multiple_of(LONG_TURN_SLICES)
+    /// After many time slices the first group yields, in case it waits for another in a loop that does not
+    /// poll.
+    fn prevent_starvation(&mut self) {
+        const SLICES_BEFORE_YIELD: u64 = 16;
+        if (self.warp.steps / TIME_SLICE).is_multiple_of(SLICES_BEFORE_YIELD)
             && self.warp.groups.len() > 1
             && let Some((group, _)) = self.next_group()
         {
-            self.warp.add(Group { state: State::StandingBack, ..group });
+            self.warp.add(Group { state: State::Yielded, ..group });
         }
     }
 }

@@ -1,12 +1,12 @@
-//! One block in flight, whose warps take turns.
+//! The state of one resident block.
 
 use std::hash::{Hash, Hasher};
 
 use super::grid::Grid;
 use super::warp::Warp;
-use crate::check::heap::HeapLedger;
-use crate::check::race::{History, Knowledge};
-use crate::check::skipped_barrier::Leaver;
+use crate::check::heap::BlockHeapUsage;
+use crate::check::race::{AccessHistory, HappensBefore};
+use crate::check::skipped_barrier::ExitedThread;
 use crate::ir::{Barrier, Site};
 use crate::lanes::Mask;
 
@@ -24,24 +24,26 @@ pub(crate) struct BlockState {
     pub id: u64,
     pub shared: Vec<u128>,
     pub barriers: [BarrierState; 16],
-    pub leaver: Option<Leaver>,
-    pub heap: HeapLedger,
+    pub exited: Option<ExitedThread>,
+    pub heap: BlockHeapUsage,
     pub clock: u64,
-    pub observers: BlockObservers,
+    pub shadow: BlockShadow,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct BarrierState {
     /// How many warps have arrived.
     pub arrived: u32,
-    /// Those of them that wait, by index.
+    /// The mask of the warps that wait, which leaves out those that only executed `bar.arrive`.
     pub waiting: Mask,
+    /// The first arrival, which all later ones must match.
     pub first: Option<Arrival>,
+    /// For `bar.red`: the threads that have arrived, and those of them whose predicate is true.
     pub voters: u32,
     pub votes: u32,
 }
 
-/// How one thread came to a barrier.
+/// One thread's arrival at a barrier, with its operands.
 #[derive(Clone, Copy)]
 pub(crate) struct Arrival {
     pub thread: usize,
@@ -51,20 +53,21 @@ pub(crate) struct Arrival {
     pub count: u32,
 }
 
+/// The state of the `race` and `uninit` checks for one block and its shared memory.
 #[derive(Default)]
-pub(crate) struct BlockObservers {
-    pub knowledge: Option<Knowledge>,
-    pub history: History,
+pub(crate) struct BlockShadow {
+    pub happens_before: Option<HappensBefore>,
+    pub history: AccessHistory,
     /// Which bytes of shared memory have been written.
     pub written: Vec<bool>,
 }
 
-impl BlockObservers {
+impl BlockShadow {
     fn new(grid: &Grid<'_>, block: u64) -> Self {
         let options = grid.launch.options;
         Self {
-            knowledge: options.race.then(|| Knowledge::new(block, grid.threads_per_block)),
-            history: History::default(),
+            happens_before: options.race.then(|| HappensBefore::new(block, grid.threads_per_block)),
+            history: AccessHistory::default(),
             written: vec![false; if options.uninitialized { grid.shared_bytes } else { 0 }],
         }
     }
@@ -79,14 +82,14 @@ impl Block {
         block
     }
 
-    /// Makes this the start of block `id`, keeping its buffers.
+    /// Resets it to the start of block `id`, reusing its buffers.
     pub(crate) fn restart(&mut self, grid: &Grid<'_>, id: u64) {
         let state = &mut self.state;
         (state.id, state.clock) = (id, 0);
         state.shared.clear();
         state.shared.resize(grid.shared_bytes / 16, SHARED_FILL);
-        (state.barriers, state.leaver) = Default::default();
-        state.observers = BlockObservers::new(grid, id);
+        (state.barriers, state.exited) = Default::default();
+        state.shadow = BlockShadow::new(grid, id);
         self.warps.iter_mut().for_each(Warp::reset);
     }
 
@@ -94,7 +97,7 @@ impl Block {
         self.state.id
     }
 
-    /// Feeds `hasher` all that decides what the block does next.
+    /// Hashes all the state that decides what the block does next, for the livelock detector.
     pub(crate) fn fingerprint(&self, hasher: &mut impl Hasher) {
         self.state.shared.hash(hasher);
         self.state.barriers.iter().for_each(|barrier| barrier.arrived.hash(hasher));

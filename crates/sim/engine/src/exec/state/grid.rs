@@ -1,8 +1,4 @@
-//! Hands the blocks of a grid to the host's threads, in order.
-//!
-//! A worker runs one block at a time. When its blocks seem to wait for others, it takes on more, up to the
-//! number that the device would hold at once. So memory is in proportion to the blocks in flight, and a
-//! grid-wide barrier works exactly where it would on a GPU of this size.
+//! The state that all blocks of a launch share.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -10,12 +6,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::arch::Arch;
 use crate::check::heap::HeapDemand;
-use crate::check::livelock::Stalls;
+use crate::check::livelock::LivelockDetector;
 use crate::exec::launch::{Launch, Outcome};
 use crate::fault::{FaultKind, Report};
 use crate::memory::{Allocation, MemoryKind};
 
-/// What all the workers of a launch share.
+/// A running launch, which all its workers share.
 pub(crate) struct Grid<'a> {
     pub launch: &'a Launch<'a>,
     pub id: u64,
@@ -27,14 +23,14 @@ pub(crate) struct Grid<'a> {
     pub parameters: Vec<u128>,
     pub stack_bytes: u64,
     pub workspace: Option<Arc<Allocation>>,
-    pub output: Mutex<Output>,
-    pub stalls: Stalls,
-    /// The findings that did not end the launch, and the use of the heap.
+    pub output: Mutex<PrintfBuffer>,
+    pub livelock: LivelockDetector,
+    /// The findings so far under `keep_going`, and the heap usage of finished blocks.
     outcome: Mutex<Outcome>,
     pub blocks: u64,
     pub next_block: AtomicU64,
-    /// How many more blocks the device has room for.
-    pub vacancies: AtomicU64,
+    /// How many more blocks can be resident on the device.
+    pub free_slots: AtomicU64,
     pub failed: AtomicBool,
 }
 
@@ -72,11 +68,11 @@ impl<'a> Grid<'a> {
             stack_bytes: limit.min(Arch::STACK_BYTES.into()),
             workspace,
             output: Mutex::default(),
-            stalls: Stalls::default(),
+            livelock: LivelockDetector::default(),
             outcome: Mutex::new(Outcome { heap, ..Outcome::default() }),
             blocks: launch.grid.iter().map(|&size| u64::from(size)).product(),
             next_block: AtomicU64::new(0),
-            vacancies: AtomicU64::new((occupancy * Arch::MULTIPROCESSORS).into()),
+            free_slots: AtomicU64::new((occupancy * Arch::MULTIPROCESSORS).into()),
             failed: AtomicBool::new(false),
         }
     }
@@ -100,14 +96,15 @@ pub(crate) fn coordinates(index: u64, [x, y, _]: [u32; 3]) -> [u64; 3] {
     if index < x { [index, 0, 0] } else { [index % x, index / x % y, index / x / y] }
 }
 
-/// What a launch has printed. When it is full the oldest messages go, as in the driver's circular buffer.
+/// What a launch has printed. When it is full the oldest messages are dropped, as in the driver's circular
+/// buffer.
 #[derive(Default)]
-pub(crate) struct Output {
+pub(crate) struct PrintfBuffer {
     messages: VecDeque<Vec<u8>>,
     bytes: usize,
 }
 
-impl Output {
+impl PrintfBuffer {
     pub(crate) fn push(&mut self, message: Vec<u8>, capacity: usize) {
         self.bytes += message.len() + 1;
         self.messages.push_back(message);

@@ -1,4 +1,4 @@
-//! x
+//! The state of a running launch, at each level of the thread hierarchy.
 
 pub(super) mod block;
 pub(super) mod grid;

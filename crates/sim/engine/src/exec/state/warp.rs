@@ -1,13 +1,8 @@
-//! The threads of a warp, and the order in which they run.
-//!
-//! Lanes at the same instruction of the same call frame form a group, and run as one. Of a warp's groups the
-//! one that is furthest behind runs first, until it catches up with another and they merge. A group that
-//! polls memory or has had a long turn stands back until the others have run, so every thread makes
-//! progress, as on sm_70 and later, and a spin lock within a warp ends.
+//! The state of one warp: its groups of converged lanes, its call frames, and its threads' stacks.
 
 use std::hash::{Hash, Hasher};
 
-use crate::check::taint::Marks;
+use crate::check::taint::TaintMap;
 use crate::ir::{Instruction, Site};
 use crate::lanes::{Mask, Registers};
 use crate::program::Module;
@@ -15,13 +10,14 @@ use crate::program::Module;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum State {
     Ready,
-    /// Ready, but only once no other group is.
-    StandingBack,
+    /// Runnable, but only once no group is `Ready`.
+    Yielded,
     AtBarrier,
-    /// At a warp operation whose other members have not all come.
+    /// At a warp-synchronous operation whose other members have not all arrived.
     AtCollective,
 }
 
+/// Converged lanes: those at the same instruction of the same call frame. It is also called a warp split.
 #[derive(Clone, Copy, Hash)]
 pub(crate) struct Group {
     pub mask: Mask,
@@ -30,7 +26,7 @@ pub(crate) struct Group {
     pub state: State,
 }
 
-/// One call, made together by some lanes.
+/// The activation record of a call that some lanes made together.
 #[derive(Default, Hash)]
 pub(crate) struct Frame {
     pub routine: u32,
@@ -50,14 +46,15 @@ pub(crate) struct Stack {
     pub height: u64,
 }
 
+/// A `cp.async` that has read its source and not yet written its destination.
 pub(crate) struct PendingCopy {
     pub lane: usize,
-    /// How many groups its thread has committed since it began.
+    /// How many `cp.async.commit_group`s its thread has executed since.
     pub commits: u32,
     pub to: u64,
     pub size: u8,
     pub bytes: [u8; 16],
-    /// A bit for each byte that was uninitialized.
+    /// The mask of the source's uninitialized bytes.
     pub unwritten: u32,
 }
 
@@ -72,21 +69,21 @@ pub(crate) struct Warp {
     pub frames: Vec<Frame>,
     pub free_frames: Vec<u32>,
     pub stacks: Vec<Stack>,
-    /// The height of the stacks with the kernel's own variables on them.
+    /// The stacks' height after the kernel's prologue.
     pub kernel_frame_bytes: u64,
     /// The barrier at which the whole warp waits.
-    pub parked_at: Option<usize>,
+    pub waits_at_barrier: Option<usize>,
     pub copies: Vec<PendingCopy>,
     /// The last store to global or shared memory since the warp was at a barrier, and the lanes that made it.
     pub last_store: Option<(Site, Mask)>,
-    pub marks: Marks,
+    pub taints: TaintMap,
     pub steps: u64,
     pub polls: u32,
 }
 
 impl Group {
     pub(crate) fn can_run(&self) -> bool {
-        matches!(self.state, State::Ready | State::StandingBack)
+        matches!(self.state, State::Ready | State::Yielded)
     }
 }
 
@@ -97,12 +94,12 @@ impl Warp {
 
     pub(crate) fn reset(&mut self) {
         self.live = Mask::MAX >> (32 - self.width);
-        (self.has_started, self.parked_at, self.steps, self.polls) = (false, None, 0, 0);
+        (self.has_started, self.waits_at_barrier, self.steps, self.polls) = (false, None, 0, 0);
         self.groups.clear();
         self.free_frames.clear();
         self.free_frames.extend((0..self.frames.len() as u32).rev());
         self.stacks.iter_mut().for_each(|stack| stack.height = 0);
-        (self.copies, self.last_store, self.marks) = Default::default();
+        (self.copies, self.last_store, self.taints) = Default::default();
     }
 
     pub(crate) fn can_run(&self) -> bool {
@@ -132,7 +129,7 @@ impl Warp {
         unsafe { Registers::new(frame.slots.as_mut_ptr(), &function.constants, self.width) }
     }
 
-    /// Adds a group, or merges it with one that can run from the same place.
+    /// Adds a group, or reconverges it with a runnable one at the same instruction of the same frame.
     pub(crate) fn add(&mut self, group: Group) {
         let is_alike =
             |other: &&mut Group| other.can_run() && (other.frame, other.pc) == (group.frame, group.pc);
@@ -143,7 +140,7 @@ impl Warp {
         }
     }
 
-    /// Lets the waiting lanes among `lanes` go on after their instruction.
+    /// Unblocks the waiting lanes among `lanes`, which continue after their instruction.
     pub(crate) fn resume(&mut self, lanes: Mask) {
         while let Some(index) =
             self.groups.iter().position(|group| !group.can_run() && group.mask & lanes != 0)

@@ -1,35 +1,35 @@
-//! x
+//! The state of one host thread that runs blocks.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use crate::check::counters::Counters;
-use crate::check::livelock::Watch;
-use crate::check::race::{Event, History};
+use crate::check::livelock::CycleDetector;
+use crate::check::race::{AccessHistory, Event};
 use crate::check::shadow::Shadow;
 use crate::ir::Site;
 use crate::memory::{Allocation, layout};
 
 const CACHE_ENTRIES: usize = 256;
 
-/// What one host thread keeps from block to block.
+/// What a host thread keeps from block to block.
 #[derive(Default)]
 pub(crate) struct Worker {
     pub allocations: AllocationCache,
-    /// For the loads that have needed it, a bit for each byte that is used.
+    /// A cache of each load's mask of used bytes.
     pub used_bytes: FxHashMap<Site, u32>,
     /// Holds the value of a load whose unused bytes are out of bounds.
     pub padded_value: [u128; 2],
     pub counters: Counters,
-    pub observers: GlobalObservers,
+    pub shadow: GlobalShadow,
     pub random: Option<Random>,
-    pub watch: Watch,
+    pub cycle_detector: CycleDetector,
     /// The bytes of registers and stacks in its blocks.
     pub thread_bytes: usize,
 }
 
-/// The allocations that a worker has used lately. Holding one keeps its host memory alive.
+/// A direct-mapped cache of allocations by address, like a TLB. An entry keeps its host memory alive.
 pub(crate) struct AllocationCache([Option<Arc<Allocation>>; CACHE_ENTRIES]);
 
 impl Default for AllocationCache {
@@ -45,10 +45,10 @@ impl AllocationCache {
     }
 }
 
-/// The checks that watch global memory run on one worker, which holds their state.
+/// The shadow state of global memory. The `race` and `nc` checks run on one worker, so it needs no lock.
 #[derive(Default)]
-pub(crate) struct GlobalObservers {
-    pub history: History,
+pub(crate) struct GlobalShadow {
+    pub history: AccessHistory,
     /// For each word, the bytes read by `ld.global.nc` and the bytes written, each with a recent access.
     pub coherence: Shadow<[Option<(u8, Event)>; 2]>,
 }

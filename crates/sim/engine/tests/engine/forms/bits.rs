@@ -1,4 +1,4 @@
-//! These follow the manual's pseudocode bit by bit.
+//! Bit operations, against a bit-by-bit reading of the PTX ISA's pseudocode.
 
 use super::Expected::{self, Bits, Unspecified};
 use super::values::{PRED, S32, U32};
@@ -28,7 +28,7 @@ fn logic() {
 
 #[test]
 fn lookup_tables() {
-    // The manual derives a table by applying the function to these three constants.
+    // The PTX ISA derives a table by applying the function to these three constants.
     let functions: [fn(u64, u64, u64) -> u64; 3] =
         [|a, b, c| a & b | !c, |a, b, c| a ^ b ^ c, |a, b, c| !a & (b | c)];
     for f in functions {
@@ -88,7 +88,7 @@ fn counting_and_reversing() {
     });
 }
 
-/// The manual says the low 8 bits, but for 64-bit types ptxas shifts by the whole register.
+/// The PTX ISA says the low 8 bits, but for 64-bit types ptxas shifts by the whole register.
 fn bound(form: &Form, operand: u64) -> u64 {
     if form.ty().bits == 64 { operand } else { operand & 0xff }
 }

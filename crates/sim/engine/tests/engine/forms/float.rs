@@ -146,7 +146,7 @@ fn classification() {
     );
 }
 
-/// Within one unit in the last place, which is inside every bound that the manual gives.
+/// Within one unit in the last place, which is inside every bound that the PTX ISA gives.
 fn approximately(form: &Form, ty: Ty, exact: f64, fraction_bits: u32) -> Expected {
     match round(ty, exact, b'n') {
         None => Nan,

@@ -48,7 +48,7 @@ fn moves() {
     });
 }
 
-/// Puts the address of 16 scratch bytes in `at`, and gives the space that they are in.
+/// Puts the address of 16 scratch bytes in `at`, and returns the space that they are in.
 fn scratch(form: &Form) -> (&'static str, &'static str) {
     match ["global", "shared", "shared::cta", "shared::cluster", "local"]
         .into_iter()
@@ -232,7 +232,7 @@ fn generic_addresses() {
     );
 }
 
-/// These order or hint, and one thread cannot tell them from nothing.
+/// Fences and hints, which have no effect that one thread can observe.
 #[test]
 fn fences_and_hints_change_no_value() {
     let patterns = [

@@ -2,7 +2,7 @@
 //!
 //! A test names a family by a pattern with far more combinations of modifiers and types than exist. ptxas
 //! says which of them do. The simulator must accept exactly those, and give for each what the test's own
-//! reading of the manual gives, on the edge values of the operands' types.
+//! reading of the PTX ISA gives, on the edge values of the operands' types.
 
 mod bits;
 mod compare;
@@ -58,7 +58,7 @@ impl Form {
         Case::new(format!("{} {}{operands};", self.name, result.register('d')), &[result], sources)
     }
 
-    /// The same, where all operands have the form's type.
+    /// The statement in which all operands have the form's type.
     pub fn uniform(&self, sources: usize) -> Case {
         self.on(self.ty(), &vec![self.ty(); sources])
     }
@@ -126,7 +126,7 @@ const FIRST_BODY_LINE: usize = 5;
 #[derive(Clone, Copy, Debug)]
 pub enum Expected {
     Bits(u64),
-    /// The manual does not say which NaN.
+    /// The PTX ISA does not say which NaN.
     Nan,
     /// Within this distance of a number.
     Near(f64, f64),
@@ -198,7 +198,7 @@ pub fn refused_by_ptxas(
     }
 }
 
-/// Checks a family of which `count` forms exist. `meaning` gets the sources, and gives the results.
+/// Checks a family of which `count` forms exist. `meaning` gets the sources, and returns the results.
 #[track_caller]
 pub fn check_all<const N: usize>(
     patterns: &[&str],

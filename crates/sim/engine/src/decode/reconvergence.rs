@@ -1,21 +1,24 @@
-//! Ranks instructions so that diverged threads meet again.
+//! Ranks instructions so that diverged lanes reconverge.
 //!
-//! The group of lanes with the lowest rank runs first. With ranks in reverse postorder, both arms of a
-//! branch run before the point where they join, and with each loop kept together, lanes that leave it early
-//! wait for the rest. The order of the text would not do: LLVM moves cold blocks to the end, and puts a
-//! loop's last block before its first. The order decides only which lanes run together, never a value.
+//! The warp scheduler runs the lanes with the lowest rank first, as in min-PC reconvergence. Ranks follow a
+//! reverse postorder in which each loop is contiguous. So both arms of a branch run before their join, and
+//! lanes that leave a loop early wait for the rest. Program order would not do: LLVM moves cold blocks to the
+//! end, and may put a loop's latch before its header.
+//!
+//! The order decides only which lanes run together. A GPU may reconverge elsewhere, which `activemask` and
+//! the counters can show.
 
 use crate::ir::Function;
 
 const NONE: usize = usize::MAX;
 
-struct Graph {
+struct ControlFlowGraph {
     /// The first instruction of each basic block, and then the end of the code.
     starts: Vec<usize>,
     successors: Vec<smallvec::SmallVec<[usize; 2]>>,
 }
 
-impl Graph {
+impl ControlFlowGraph {
     fn of(function: &Function) -> Self {
         let ends_block = |&pc: &usize| !function.targets(pc).is_empty() || !function.falls_through(pc);
         let mut starts = vec![0];
@@ -32,8 +35,8 @@ impl Graph {
         Self { successors: successors.collect(), starts }
     }
 
-    /// The reachable blocks in postorder, and for each block the span of time that the search was in it.
-    fn search(&self) -> (Vec<usize>, Vec<(usize, usize)>) {
+    /// The reachable blocks in postorder, and each block's discovery and finish times.
+    fn depth_first_search(&self) -> (Vec<usize>, Vec<(usize, usize)>) {
         let (mut postorder, mut spans) = (Vec::new(), vec![(NONE, NONE); self.successors.len()]);
         let (mut path, mut time) = (vec![(0, 0)], 0);
         spans[0].0 = 0;
@@ -53,18 +56,19 @@ impl Graph {
         (postorder, spans)
     }
 
-    /// For each block, the header of the innermost loop around it, by Tarjan's method.
+    /// For each block, the header of the innermost loop around it, by Tarjan's algorithm for loop nesting
+    /// forests.
     fn enclosing_loops(&self, postorder: &[usize], spans: &[(usize, usize)]) -> Vec<usize> {
         let mut predecessors = vec![smallvec::SmallVec::<[usize; 2]>::new(); spans.len()];
         for &block in postorder {
             self.successors[block].iter().for_each(|&next| predecessors[next].push(block));
         }
-        // `outermost` is a forest of shortcuts from each block to the largest loop found around it so far.
+        // `outermost` is a union-find forest, from each block to the largest loop found around it so far.
         let (mut enclosing, mut outermost) = (vec![NONE; spans.len()], Vec::from_iter(0..spans.len()));
         let mut pending = Vec::new();
         for &header in postorder {
-            let is_below = |block: &usize| (spans[header].0..spans[header].1).contains(&spans[*block].0);
-            pending.extend(predecessors[header].iter().copied().filter(is_below));
+            let is_descendant = |block: &usize| (spans[header].0..spans[header].1).contains(&spans[*block].0);
+            pending.extend(predecessors[header].iter().copied().filter(is_descendant));
             while let Some(mut block) = pending.pop() {
                 while outermost[block] != block {
                     outermost[block] = outermost[outermost[block]];
@@ -72,7 +76,7 @@ impl Graph {
                 }
                 if block != header {
                     (enclosing[block], outermost[block]) = (header, header);
-                    pending.extend(predecessors[block].iter().copied().filter(is_below));
+                    pending.extend(predecessors[block].iter().copied().filter(is_descendant));
                 }
             }
         }
@@ -80,12 +84,12 @@ impl Graph {
     }
 }
 
-/// Code that cannot be reached keeps rank 0.
+/// Sets the rank of each instruction. Unreachable code keeps rank 0.
 pub(super) fn rank(function: &mut Function) {
-    let graph = Graph::of(function);
-    let (postorder, spans) = graph.search();
+    let graph = ControlFlowGraph::of(function);
+    let (postorder, spans) = graph.depth_first_search();
     let enclosing = graph.enclosing_loops(&postorder, &spans);
-    // The instructions in each block, together with the loop that it heads.
+    // The instructions in each block, and for a loop header in its whole loop.
     let mut sizes: Vec<usize> = graph.starts.windows(2).map(|pair| pair[1] - pair[0]).collect();
     for &block in postorder.iter().filter(|&&block| enclosing[block] != NONE) {
         sizes[enclosing[block]] += sizes[block];

@@ -1,8 +1,9 @@
-//! Maps a function's virtual registers onto few real ones, so that frames are small and stay in the cache.
+//! Linear-scan register allocation (Poletto and Sarkar, 1999), without spills. It keeps frames small enough
+//! for the host's cache.
 //!
-//! This is linear scan. A register lives from its first mention to its last, widened to every loop that
-//! this touches, since a value can reach code outside that span only by a backward branch. A register
-//! that is written and then used with no label in between needs no widening.
+//! There is no liveness analysis. A live interval runs from a register's first occurrence to its last,
+//! widened to every loop that it overlaps, since only a backward branch can carry a value outside that range.
+//! An interval that starts with a definition and contains no branch target needs no widening.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,11 +11,11 @@ use std::collections::BinaryHeap;
 use crate::ir::{Function, Operand};
 
 #[derive(Clone, Copy)]
-struct Span {
+struct LiveInterval {
     start: u32,
     end: u32,
-    /// Its first mention replaces whatever it held.
-    starts_fresh: bool,
+    /// Its first occurrence is an unpredicated write, so no earlier value is live.
+    starts_at_definition: bool,
 }
 
 /// The ranges of code that backward branches cover, merged and in order.
@@ -33,14 +34,16 @@ fn loops(function: &Function) -> Vec<(u32, u32)> {
     merged
 }
 
-fn spans(function: &Function, is_call_parameter: &[bool]) -> Vec<Option<Span>> {
-    let mut spans: Vec<Option<Span>> = vec![None; is_call_parameter.len()];
+fn intervals(function: &Function, is_call_parameter: &[bool]) -> Vec<Option<LiveInterval>> {
+    let mut intervals: Vec<Option<LiveInterval>> = vec![None; is_call_parameter.len()];
     for (pc, instruction) in (0..).zip(&function.code) {
         let list = &function.lists[instruction.list as usize];
         let mut mention = |operand: &Operand, overwrites: bool| {
             if !operand.is_constant() {
-                let starts_fresh = overwrites || is_call_parameter[operand.index()];
-                spans[operand.index()].get_or_insert(Span { start: pc, end: pc, starts_fresh }).end = pc;
+                let starts_at_definition = overwrites || is_call_parameter[operand.index()];
+                intervals[operand.index()]
+                    .get_or_insert(LiveInterval { start: pc, end: pc, starts_at_definition })
+                    .end = pc;
             }
         };
         let (destination, sources) = instruction.operands.split_at(1);
@@ -54,24 +57,25 @@ fn spans(function: &Function, is_call_parameter: &[bool]) -> Vec<Option<Span>> {
     let loops = loops(function);
     let loop_at =
         |pc: u32| loops.get(loops.partition_point(|range| range.1 < pc)).filter(|range| range.0 <= pc);
-    for span in spans.iter_mut().flatten() {
-        let next_label = labels.get(labels.partition_point(|&label| label <= span.start));
-        if !span.starts_fresh || next_label.is_some_and(|&label| label <= span.end) {
-            span.start = loop_at(span.start).map_or(span.start, |range| range.0);
-            span.end = loop_at(span.end).map_or(span.end, |range| range.1);
+    for interval in intervals.iter_mut().flatten() {
+        let next_label = labels.get(labels.partition_point(|&label| label <= interval.start));
+        if !interval.starts_at_definition || next_label.is_some_and(|&label| label <= interval.end) {
+            interval.start = loop_at(interval.start).map_or(interval.start, |range| range.0);
+            interval.end = loop_at(interval.end).map_or(interval.end, |range| range.1);
         }
     }
-    spans
+    intervals
 }
 
-/// The first `pinned` registers, which hold the arguments and the result, keep their numbers.
-pub(super) fn allocate(function: &mut Function, is_call_parameter: &[bool], pinned: u32) {
-    let spans = spans(function, is_call_parameter).into_iter().enumerate().skip(pinned as usize);
-    let mut spans: Vec<_> = spans.filter_map(|(index, span)| Some((span?.start, span?.end, index))).collect();
-    spans.sort_unstable_by_key(|span| span.0);
+/// The first `precolored` registers, which hold the arguments and the result, keep their numbers.
+pub(super) fn allocate(function: &mut Function, is_call_parameter: &[bool], precolored: u32) {
+    let intervals = intervals(function, is_call_parameter).into_iter().enumerate().skip(precolored as usize);
+    let mut intervals: Vec<_> =
+        intervals.filter_map(|(index, interval)| Some((interval?.start, interval?.end, index))).collect();
+    intervals.sort_unstable_by_key(|interval| interval.0);
     let mut numbers: Vec<u32> = (0..is_call_parameter.len() as u32).collect();
-    let (mut in_use, mut free, mut count) = (BinaryHeap::new(), Vec::new(), pinned);
-    for (start, end, index) in spans {
+    let (mut in_use, mut free, mut count) = (BinaryHeap::new(), Vec::new(), precolored);
+    for (start, end, index) in intervals {
         while let Some(&Reverse((last, number))) = in_use.peek()
             && last < start
         {
