@@ -70,7 +70,7 @@ pub(crate) fn all_threads_come() -> bool {
 #[inline(always)]
 pub(crate) fn is_global<T>(pointer: *const T) -> bool {
     #[cfg(target_os = "cuda")]
-    unsafe extern "unadjusted" {
+    unsafe extern "llvm-intrinsic" {
         #[link_name = "llvm.nvvm.isspacep.global"]
         fn is_in_global_space(pointer: *const ()) -> bool;
     }

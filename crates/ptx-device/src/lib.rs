@@ -29,7 +29,7 @@
 #![cfg_attr(not(target_os = "cuda"), forbid(unstable_features))]
 #![cfg_attr(
     target_os = "cuda",
-    feature(abi_unadjusted, asm_experimental_arch, core_float_math, link_llvm_intrinsics),
+    feature(asm_experimental_arch, core_float_math, link_llvm_intrinsics),
     feature(allow_internal_unstable, core_intrinsics, rustc_attrs, stdarch_nvptx),
     allow(internal_features)
 )]
