@@ -102,6 +102,16 @@ pub(crate) fn build(
     Ok(modules)
 }
 
+/// cargo uplifts only the libraries that were asked for. Others stay in `PROFILE/build/PACKAGE/HASH/out`, or
+/// in `PROFILE/deps` in the older build-dir layout.
+fn profile_folder(library_folder: &Path) -> &Path {
+    match library_folder.ancestors().collect::<Vec<_>>()[..] {
+        [out, _, _, build, profile, ..] if out.ends_with("out") && build.ends_with("build") => profile,
+        [deps, profile, ..] if deps.ends_with("deps") => profile,
+        _ => library_folder,
+    }
+}
+
 /// `None` unless the message says that a build script has compiled kernels.
 fn module(message: &Value, messages: &[Value]) -> Option<Result<Module>> {
     let variable = |name: &str| {
@@ -116,7 +126,7 @@ fn module(message: &Value, messages: &[Value]) -> Option<Result<Module>> {
     };
     let library = messages.iter().find(is_library)?;
     let folder = Path::new(library["filenames"][0].as_str()?).parent()?;
-    let profile_folder = if folder.ends_with("deps") { folder.parent()? } else { folder }.to_owned();
+    let profile_folder = profile_folder(folder).to_owned();
     let name = library["target"]["name"].as_str()?.to_owned();
     let manifest = files::read_text(manifest)
         .and_then(|text| Manifest::from_json(&text).map_err(|error| error.to_string()));

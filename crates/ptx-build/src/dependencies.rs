@@ -83,7 +83,7 @@ fn command(dist: &Dist, package: &Package, arch: &str) -> Result<Command> {
     cargo
         .current_dir(package.manifest.parent().unwrap_or(Path::new(".")))
         .args(["rustc", "--lib", "--crate-type=cdylib", "--message-format=json", "--no-default-features"])
-        .args(["-Zjson-target-spec", "-Zbinary-dep-depinfo", "-Zlockfile-path", "-Zavoid-dev-deps"])
+        .args(["-Zjson-target-spec", "-Zbinary-dep-depinfo", "-Zavoid-dev-deps"])
         .arg(format!("--package={}@{}", package.name, package.version))
         .args(["--features", &package.features, "--target"])
         .arg(dist.target())

@@ -44,10 +44,9 @@ impl Inputs {
             let Some(folder) = manifest.as_deref().and_then(Path::parent) else { continue };
 
             if let Some(out_dir) = path(&message["out_dir"]) {
-                self.add_script_output(&out_dir.with_file_name("output"), folder, is_local);
+                self.add_script_output(&out_dir.with_file_name("run/stdout"), folder, is_local);
             }
-            for dep_info in path(&message["filenames"][0]).map(|file| dep_info_of(&file)).unwrap_or_default()
-            {
+            if let Some(dep_info) = path(&message["filenames"][0]).and_then(|file| dep_info_of(&file)) {
                 // cargo runs rustc in the workspace's root for its members, and gives others' paths in full.
                 let (files, variables) = read_dep_info(&dep_info, &package.workspace_root);
                 self.variables.extend(variables);
@@ -101,18 +100,11 @@ impl Inputs {
     }
 }
 
-/// `deps/libx-1.rlib` has `deps/x-1.d`, and a build script has the only one in its folder.
-fn dep_info_of(artifact: &Path) -> Vec<PathBuf> {
-    let name = artifact.file_name().unwrap_or_default().to_string_lossy();
-    match name.strip_prefix("lib") {
-        Some(name) => vec![artifact.with_file_name(name).with_extension("d")],
-        None if name.starts_with("build-script-") => {
-            let entries = artifact.parent().and_then(|folder| fs::read_dir(folder).ok());
-            let paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
-            paths.filter(|path| path.extension().is_some_and(|extension| extension == "d")).collect()
-        }
-        None => Vec::new(),
-    }
+/// cargo builds each unit in a folder of its own, `build/PACKAGE/HASH/out`, with one dep-info file.
+fn dep_info_of(artifact: &Path) -> Option<PathBuf> {
+    let folder = artifact.parent().filter(|folder| folder.ends_with("out"))?;
+    let mut files = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
+    files.find(|file| file.extension().is_some_and(|extension| extension == "d"))
 }
 
 /// rustc ends the file with a rule `PATH:` for each source, and a comment for each variable.

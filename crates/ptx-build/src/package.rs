@@ -84,7 +84,8 @@ impl Package {
             return Err(format!("error: `{name}` has no library; put its kernels in src/lib.rs"));
         }
 
-        // cargo tells a build script the name of a custom profile only by this folder.
+        // cargo tells a build script the name of a custom profile only by this folder. `OUT_DIR` is
+        // `PROFILE/build/PACKAGE/HASH/out`, or `PROFILE/build/PACKAGE-HASH/out` in the older build-dir layout.
         let build = out_dir.ancestors().skip(2).take(2).find(|folder| folder.ends_with("build"));
         let profile_dir = build.and_then(Path::parent);
         let base = if text("PROFILE")? == "release" { "release" } else { "dev" };
