@@ -1,5 +1,5 @@
-//! Stubs for the rest of the driver API, which return `CUDA_ERROR_NOT_SUPPORTED`. Clients such as cudarc
-//! resolve these names at start-up.
+//! Stubs for the rest of the driver API, which return `CUDA_ERROR_NOT_SUPPORTED`. They exist because clients
+//! may resolve every name at start-up.
 
 use crate::ffi::Entry;
 use crate::status::Error;

@@ -20,11 +20,7 @@ pub static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder).unwrap();
     for name in ["libcuda.so", "libcuda.so.1"] {
-        std::os::unix::fs::symlink(
-            std::env::current_exe().unwrap().with_file_name("libptx_sim.so"),
-            folder.join(name),
-        )
-        .unwrap();
+        std::os::unix::fs::symlink(built_library(), folder.join(name)).unwrap();
     }
     for kind in ["ptx", "fatbin", "cubin"] {
         let output = folder.join(format!("kernels.{kind}"));
@@ -38,6 +34,13 @@ pub static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     }
     folder
 });
+
+
+/// The library in `dist/`, which `./y.sh test` builds first. Cargo does not tell a test where a `cdylib` is.
+fn built_library() -> PathBuf {
+    let dist = std::env::var_os("RUSTC_CODEGEN_PTX_DIST").expect("run this through `./y.sh test`");
+    Path::new(&dist).join("lib/sim/libcuda.so.1")
+}
 
 pub fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/driver").join(name)

@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::ir::{Access, Operand, Site};
 use crate::lanes::{Mask, lanes};
 
-/// What has happened to uninitialized bytes since their load, which decides whether storing them is a
-/// finding.
+/// What became of uninitialized bytes after their load. It decides whether storing them is a finding.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Stage {
     /// Loaded together with initialized bytes, as the padding of a structure is.

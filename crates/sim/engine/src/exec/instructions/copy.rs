@@ -1,8 +1,9 @@
-//! [`cp.async`](https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-cp-async)
-//! and `cp.async.bulk`.
+//! [`cp.async`] and `cp.async.bulk`.
 //!
 //! A `cp.async` reads at once but writes only when it is waited for, so a missing wait leaves stale data. A
-//! bulk copy completes at once, so there a missing wait goes unnoticed.
+//! bulk copy completes at once, so a missing wait for it changes no value.
+//!
+//! [`cp.async`]: https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-cp-async
 
 use crate::exec::executor::Executor;
 use crate::exec::memory::translate::AccessKind;

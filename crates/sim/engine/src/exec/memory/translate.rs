@@ -218,7 +218,8 @@ impl Executor<'_> {
         let host = self.host_pointer(access.space, lane, start, (end - first) as u64, AccessKind::Read)?;
         let copy = self.worker.padded_value.as_mut_ptr().cast::<u8>();
         for offset in 0..end - first {
-            // SAFETY: `host_pointer` checked the bytes at `host`, and an access has at most the 32 bytes of the copy.
+            // SAFETY: `host_pointer` checked the bytes at `host`, and an access has at most the 32 bytes of
+            // the copy.
             unsafe { *copy.add(first + offset) = AtomicU8::from_ptr(host.add(offset)).load(Relaxed) };
         }
         Some(copy)
