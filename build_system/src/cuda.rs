@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
-use crate::fetch::{Source, Tool};
+use crate::fetch::{Registry, Source, Tool};
 use crate::{Result, device, files, process};
 
 /// The first release that knows sm_120.
@@ -12,32 +12,37 @@ const PROGRAMS: [&str; 6] = ["ptxas", "fatbinary", "nvlink", "nvcc", "cuobjdump"
 const LIBDEVICE: &str = "nvvm/libdevice/libdevice.10.bc";
 
 const DOWNLOAD: Tool = Tool {
-    title: "NVIDIA's CUDA 13.0 tools",
-    folder: "cuda-13.0",
-    conda: Source {
-        packages: &[
-            "cuda-version=13.0",
-            "cuda-nvcc-impl",
-            "cuda-cuobjdump",
-            "cuda-nvdisasm",
-            "cuda-cudart-dev",
-            "cuda-cccl",
-        ],
-        arrange: |_| Ok(()),
-    },
-    pypi: Source {
-        packages: &[
-            "nvidia-cuda-nvcc==13.0.88",
-            "nvidia-nvvm==13.0.88",
-            "nvidia-cuda-crt==13.0.88",
-            "nvidia-cuda-runtime==13.0.96",
-            "nvidia-cuda-cccl==13.0.85",
-            // These two only read cubins, and 13.2 is their oldest wheel.
-            "nvidia-cuda-cuobjdump==13.2.86",
-            "nvidia-cuda-nvdisasm==13.2.86",
-        ],
-        arrange: arrange_wheels,
-    },
+    title: "NVIDIA's CUDA tools",
+    folder: "cuda-13.3",
+    sources: &[
+        // NVIDIA's own wheels come first, since they can be pinned to one build.
+        Source {
+            registry: Registry::PyPi,
+            packages: &[
+                "nvidia-cuda-nvcc==13.3.73",
+                "nvidia-nvvm==13.3.73",
+                "nvidia-cuda-crt==13.3.73",
+                "nvidia-cuda-runtime==13.3.29",
+                "nvidia-cuda-cccl==13.3.3.4.1",
+                "nvidia-cuda-cuobjdump==13.3.73",
+                "nvidia-cuda-nvdisasm==13.3.73",
+            ],
+            arrange: arrange_wheels,
+        },
+        Source {
+            registry: Registry::CondaForge,
+            packages: &[
+                // The solver takes 13.2 from a mirror that lacks one of the 13.3 packages.
+                "cuda-version>=13.2,<13.4",
+                "cuda-nvcc-impl",
+                "cuda-cuobjdump",
+                "cuda-nvdisasm",
+                "cuda-cudart-dev",
+                "cuda-cccl",
+            ],
+            arrange: |_| Ok(()),
+        },
+    ],
     by_hand: "install the CUDA toolkit, 12.8 or later, and set CUDA_PATH",
 };
 

@@ -1,4 +1,4 @@
-//! Installs tools into the cache, from conda-forge where there is micromamba and else from PyPI.
+//! Installs tools into the cache, from conda-forge with micromamba or from PyPI with pip.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,9 +7,15 @@ use crate::{Result, files, process};
 
 const STAMP: &str = ".complete";
 
-/// One registry's form of a tool.
+#[derive(Clone, Copy)]
+pub(crate) enum Registry {
+    CondaForge,
+    PyPi,
+}
+
+/// The packages that provide a tool in one registry.
 pub(crate) struct Source {
-    /// None, if the registry lacks the tool.
+    pub(crate) registry: Registry,
     pub(crate) packages: &'static [&'static str],
     /// Gives the installed folder the layout that its users expect.
     pub(crate) arrange: fn(&Path) -> Result,
@@ -17,10 +23,10 @@ pub(crate) struct Source {
 
 pub(crate) struct Tool {
     pub(crate) title: &'static str,
-    /// Its folder in the cache. Other packages need another name.
+    /// Its folder in the cache. Rename it when the packages change, or the old download stays in use.
     pub(crate) folder: &'static str,
-    pub(crate) conda: Source,
-    pub(crate) pypi: Source,
+    /// Tried in order.
+    pub(crate) sources: &'static [Source],
     /// What the user can do instead.
     pub(crate) by_hand: &'static str,
 }
@@ -42,13 +48,12 @@ impl Tool {
 
     fn download(&self, folder: &Path) -> Result {
         let mut problems = String::new();
-        for (registry, source, installer) in
-            [("conda-forge", &self.conda, micromamba as fn(&Path) -> _), ("PyPI", &self.pypi, pip)]
-        {
-            if source.packages.is_empty() {
-                continue;
-            }
-            let outcome = installer(folder).and_then(|mut command| {
+        for source in self.sources {
+            let (registry, installer) = match source.registry {
+                Registry::CondaForge => ("conda-forge", micromamba(folder)),
+                Registry::PyPi => ("PyPI", pip(folder)),
+            };
+            let outcome = installer.and_then(|mut command| {
                 process::step(
                     "prepare",
                     format_args!("{} from {registry}, into {}", self.title, folder.display()),

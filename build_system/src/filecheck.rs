@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::fetch::{Source, Tool};
+use crate::fetch::{Registry, Source, Tool};
 use crate::{Result, files, process};
 
 const NAME: &str = "FileCheck";
@@ -19,14 +19,18 @@ PYTHONPATH=$(dirname -- "$0") exec python3 -m filecheck "$@"
 const DOWNLOAD: Tool = Tool {
     title: NAME,
     folder: "filecheck-22",
-    conda: Source {
-        packages: &["--no-deps", "llvmdev=22.1.2", "libstdcxx", "libgcc"],
-        arrange: |folder| files::link(Path::new("libexec/llvm/FileCheck"), &folder.join(NAME)),
-    },
-    pypi: Source {
-        packages: &["filecheck==1.0.6"],
-        arrange: |folder| files::write_program(&folder.join(NAME), PYTHON_WRAPPER.as_bytes()),
-    },
+    sources: &[
+        Source {
+            registry: Registry::CondaForge,
+            packages: &["--no-deps", "llvmdev=22.1.2", "libstdcxx", "libgcc"],
+            arrange: |folder| files::link(Path::new("libexec/llvm/FileCheck"), &folder.join(NAME)),
+        },
+        Source {
+            registry: Registry::PyPi,
+            packages: &["filecheck==1.0.6"],
+            arrange: |folder| files::write_program(&folder.join(NAME), PYTHON_WRAPPER.as_bytes()),
+        },
+    ],
     by_hand: "put LLVM's FileCheck on PATH (Debian and Ubuntu have it in llvm-NN-tools)",
 };
 

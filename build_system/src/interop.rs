@@ -5,49 +5,53 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::context::Context;
-use crate::fetch::{Source, Tool};
+use crate::fetch::{Registry, Source, Tool};
 use crate::{Result, process};
 
-const fn packages(packages: &'static [&'static str]) -> Source {
-    Source { packages, arrange: |_| Ok(()) }
+const fn source(registry: Registry, packages: &'static [&'static str]) -> Source {
+    Source { registry, packages, arrange: |_| Ok(()) }
 }
 
 const CLANG: Tool = Tool {
     title: "clang",
     folder: "clang-22",
-    conda: packages(&["clang-22=22.1.5"]),
-    pypi: packages(&[]),
+    sources: &[source(Registry::CondaForge, &["clang-22=22.1.5"])],
     by_hand: "put clang++-22 on PATH, or name a clang that knows CUDA 13 in CLANGXX",
 };
 
 const CMAKE: Tool = Tool {
     title: "CMake",
     folder: "cmake-4",
-    conda: packages(&["cmake=4"]),
-    pypi: Source {
-        packages: &["cmake==4.1.2"],
-        arrange: |folder| {
-            crate::files::remove(&folder.join("bin"))?;
-            crate::files::link(Path::new("cmake/data/bin"), &folder.join("bin"))
+    sources: &[
+        source(Registry::CondaForge, &["cmake=4"]),
+        Source {
+            registry: Registry::PyPi,
+            packages: &["cmake==4.1.2"],
+            arrange: |folder| {
+                crate::files::remove(&folder.join("bin"))?;
+                crate::files::link(Path::new("cmake/data/bin"), &folder.join("bin"))
+            },
         },
-    },
+    ],
     by_hand: "put cmake 3.20 or later on PATH",
 };
 
 const PYTHON_PACKAGES: Tool = Tool {
     title: "NVIDIA's Python bindings, ruff and mypy",
     folder: "python-packages-1",
-    conda: packages(&[]),
-    pypi: packages(&[
-        "cuda-bindings==13.0.3",
-        "cuda-pathfinder==1.10.2",
-        "ruff==0.14.0",
-        "mypy==1.18.2",
-        "mypy_extensions==1.1.0",
-        "pathspec==0.12.1",
-        "tomli==2.3.0",
-        "typing_extensions==4.15.0",
-    ]),
+    sources: &[source(
+        Registry::PyPi,
+        &[
+            "cuda-bindings==13.0.3",
+            "cuda-pathfinder==1.10.2",
+            "ruff==0.14.0",
+            "mypy==1.18.2",
+            "mypy_extensions==1.1.0",
+            "pathspec==0.12.1",
+            "tomli==2.3.0",
+            "typing_extensions==4.15.0",
+        ],
+    )],
     by_hand: "install Python 3.10 or later with pip",
 };
 
