@@ -1,6 +1,5 @@
 //! Fills `dist/`.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use crate::context::Context;
@@ -27,7 +26,6 @@ pub(crate) fn build(context: &Context, parts: Parts) -> Result {
     let _target_lock = files::lock(&context.folders.target.join("y/build.lock"))?;
 
     process::step("build", if parts.simulator { "the backend and the simulator" } else { "the backend" });
-    forget_other_toolchain(context)?;
     let simulator = ["--package=ptx-sim", runtime::PACKAGE].into_iter().filter(|_| parts.simulator);
     process::run(context.cargo("build").arg("--lib").args(COMPILER_PACKAGES).args(simulator))?;
 
@@ -48,17 +46,6 @@ pub(crate) fn build(context: &Context, parts: Parts) -> Result {
     }
     process::step("ready", context.folders.dist.display());
     Ok(())
-}
-
-/// cargo tells compilers apart by their version, which rustup's and the rebuilt one share. But
-/// a backend linked against one of them does not load in the other.
-fn forget_other_toolchain(context: &Context) -> Result {
-    let stamp = context.folders.target.join("y/toolchain");
-    let toolchain = context.folders.toolchain.as_os_str().as_bytes();
-    if stamp.exists() && !files::holds(&stamp, toolchain) {
-        process::run(context.cargo("clean").args(COMPILER_PACKAGES))?;
-    }
-    files::write(&stamp, toolchain)
 }
 
 fn install_compiler(context: &Context) -> Result {

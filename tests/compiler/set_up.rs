@@ -51,10 +51,18 @@ fn a_missing_c_compiler_is_named() {
 }
 
 #[test]
-fn when_rustup_fails_the_rebuilds_prerequisites_are_named() {
+fn a_missing_rustup_is_named() {
+    assert_mentions(&fail(&mut prepare_with(&Scratch::new(), &["cc"])), &["no `rustup`", "rustup.rs"]);
+}
+
+#[test]
+fn when_rustup_fails_the_command_to_run_is_shown() {
     let folder = Scratch::new();
     let rustup = folder.write("bin/rustup", "#!/bin/sh\necho 'no network' >&2; exit 1\n");
     fs::set_permissions(rustup, Permissions::from_mode(0o755)).unwrap();
     let stderr = fail(&mut prepare_with(&folder, &["cc"]));
-    assert_mentions(&stderr, &["no network", "rustup could not install", "micromamba", "g++", "python3"]);
+    assert_mentions(
+        &stderr,
+        &["no network", "rustup could not install", "rustup toolchain install 1.", "--component=rustc-dev"],
+    );
 }
