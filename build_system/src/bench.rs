@@ -1,6 +1,5 @@
 //! `./y.sh bench`: runs the benchmarks that are named, or all of them.
 
-use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
@@ -22,19 +21,14 @@ const BENCHMARKS: [(&str, Benchmark); 5] = [
 /// The architecture of the counts in docs/performance.md.
 const COUNTED: &str = "sm_90";
 
-pub(crate) fn choose(names: &[OsString]) -> Result<Vec<(&'static str, Benchmark)>> {
-    let known = BENCHMARKS.map(|(name, _)| name);
-    if let Some(name) = names.iter().find(|&name| !known.iter().any(|known| name == known)) {
-        return Err(format!("unknown option `{}`; the benchmarks are {}", name.display(), known.join(", ")));
-    }
-    Ok(BENCHMARKS
-        .into_iter()
-        .filter(|(known, _)| names.is_empty() || names.iter().any(|name| name == known))
-        .collect())
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    BENCHMARKS.into_iter().map(|(name, _)| name)
 }
 
-pub(crate) fn run(context: &Context, chosen: &[(&str, Benchmark)]) -> Result {
-    chosen.iter().try_for_each(|(name, benchmark)| {
+/// Runs all benchmarks if `names` is empty.
+pub(crate) fn run(context: &Context, names: &[String]) -> Result {
+    let is_chosen = |name: &str| names.is_empty() || names.iter().any(|chosen| chosen == name);
+    BENCHMARKS.into_iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(name, benchmark)| {
         let folder = context.folders.target.join("bench").join(name);
         files::create_folder(&folder)?;
         process::step("bench", name);

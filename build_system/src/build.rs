@@ -13,33 +13,39 @@ pub(crate) const TARGET_JSON: &str = "lib/nvptx64-cuda.json";
 
 const COMPILER_PACKAGES: [&str; 2] = ["--package=rustc_codegen_ptx", "--package=ptx-backend-loader"];
 
-/// The slow parts, which can be left out while working on another.
-#[derive(Clone, Copy)]
-pub(crate) struct Parts {
-    pub(crate) sysroot: bool,
-    pub(crate) simulator: bool,
-    pub(crate) subcommand: bool,
+// The slow parts can be left out while working on another.
+#[derive(Clone, Copy, Default, clap::Args)]
+pub(crate) struct Options {
+    /// Leave the device sysroot in dist/ as it is
+    #[arg(long)]
+    no_sysroot: bool,
+    /// Leave the simulator in dist/ as it is
+    #[arg(long)]
+    no_sim: bool,
+    /// Leave cargo-ptx in dist/ as it is
+    #[arg(long)]
+    no_cargo_ptx: bool,
 }
 
-pub(crate) fn build(context: &Context, parts: Parts) -> Result {
+pub(crate) fn build(context: &Context, options: Options) -> Result {
     let _dist_lock = files::lock(&context.dist(".lock"))?;
     let _target_lock = files::lock(&context.folders.target.join("y/build.lock"))?;
 
-    process::step("build", if parts.simulator { "the backend and the simulator" } else { "the backend" });
-    let simulator = ["--package=ptx-sim", runtime::PACKAGE].into_iter().filter(|_| parts.simulator);
+    process::step("build", if options.no_sim { "the backend" } else { "the backend and the simulator" });
+    let simulator = ["--package=ptx-sim", runtime::PACKAGE].into_iter().filter(|_| !options.no_sim);
     process::run(context.cargo("build").arg("--lib").args(COMPILER_PACKAGES).args(simulator))?;
 
     install_compiler(context)?;
-    if parts.simulator {
+    if !options.no_sim {
         let folder = context.dist(SIMULATOR_FOLDER);
         files::install(&context.built("libptx_sim.so"), &folder.join("libcuda.so.1"))?;
         files::link(Path::new("libcuda.so.1"), &folder.join("libcuda.so"))?;
         runtime::install(context)?;
     }
-    if parts.sysroot {
+    if !options.no_sysroot {
         sysroot::build(context)?;
     }
-    if parts.subcommand {
+    if !options.no_cargo_ptx {
         process::step("build", "cargo-ptx");
         process::run(context.cargo("build").arg("--package=cargo-ptx"))?;
         files::install(&context.built("cargo-ptx"), &context.dist("bin/cargo-ptx"))?;

@@ -6,19 +6,25 @@ use std::path::{Path, PathBuf};
 
 use crate::context::Context;
 use crate::device::Device;
-use crate::{Result, filecheck, files, interop, process};
+use crate::{Result, filecheck, files, interop, msrv, process};
 
 /// Folders with sources for the device, which belong to no package of the workspace.
 const DEVICE_SOURCES: [&str; 3] = ["bench", "example", "tests"];
 
-pub(crate) struct Mode {
-    /// Rewrite expected messages.
+#[derive(clap::Args)]
+pub(crate) struct TestOptions {
+    /// Rewrite the expected messages in tests/ui, and the links in crates/cargo-ptx/sources
+    #[arg(long)]
     pub(crate) bless: bool,
-    /// Also run what takes too long for CI.
-    pub(crate) full: bool,
+    /// Also run what takes too long for CI
+    #[arg(long)]
+    full: bool,
+    /// All other arguments go to `cargo test`
+    pub(crate) cargo_arguments: Vec<OsString>,
 }
 
-pub(crate) fn test(context: &Context, device: &Device, mode: Mode, arguments: &[OsString]) -> Result {
+pub(crate) fn test(context: &Context, device: &Device, options: &TestOptions) -> Result {
+    let arguments = &options.cargo_arguments;
     let mut cargo = context.cargo("test");
     let mut for_cargo =
         arguments.iter().map(|argument| argument.as_bytes()).take_while(|&text| text != b"--");
@@ -30,10 +36,10 @@ pub(crate) fn test(context: &Context, device: &Device, mode: Mode, arguments: &[
     if interop::is_tested(arguments) {
         interop::provide(context, &mut cargo)?;
     }
-    if mode.bless {
+    if options.bless {
         cargo.env("PTX_TESTS_BLESS", "1");
     }
-    if mode.full {
+    if options.full {
         cargo.env("PTX_TESTS_FULL", "1");
     }
     process::run(device.apply(&context.folders.dist, &mut cargo))
@@ -56,6 +62,8 @@ pub(crate) fn lint(context: &Context) -> Result {
     // What only the device compiles. Checking needs no backend, so rustc's own target will do.
     let device = ["--package=ptx-device", "--target=nvptx64-nvidia-cuda", "-Zbuild-std=core,alloc"];
     process::run(context.rust_tool("cargo-clippy").arg("clippy").args(device).args(["--", "-Dwarnings"]))?;
+
+    msrv::check(context)?;
 
     process::step("lint", "rustdoc");
     process::run(

@@ -1,25 +1,26 @@
 //! `./y.sh pack`: one archive that checks a GPU. `tests/gpu-check` fills it.
 
-use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
+
+use ptx_system::atomic_write::Staged;
 
 use crate::context::{CARGO_FLAGS, Context};
 use crate::{Result, files, process};
 
-/// PTX for every GPU, and machine code for an H100 or H200.
-pub(crate) const ARCHITECTURES: &str = "sm_75,sm_90";
 const NAME: &str = "gpu-check";
 const MOST_BYTES: u64 = 48 << 20;
 
-/// Both lists have commas. With no parts named it packs them all.
-pub(crate) fn pack(context: &Context, architectures: &OsStr, parts: &OsStr) -> Result {
+/// Both lists are separated by commas. Packs all parts if `parts` is empty.
+pub(crate) fn pack(context: &Context, architectures: &str, parts: &str) -> Result {
     let work = context.folders.target.join("pack");
     let _lock = files::lock(&work.join("lock"))?;
     files::remove(&work.join(NAME))?;
     process::run(context.cargo("build").args(["--quiet", "--package=ptx-gpu-check"]))?;
     let mut fill = context.command(context.built("gpu-check-pack"));
-    process::run(fill.arg(work.join(NAME)).args([architectures, parts]).args(CARGO_FLAGS))?;
+    fill.arg(work.join(NAME)).arg(&context.folders.dist).arg(format!("--arch={architectures}"));
+    fill.args(parts.split_terminator(',').map(|part| format!("--only={part}")));
+    process::run(fill.arg("--").args(CARGO_FLAGS))?;
 
     let archive = context.dist(&format!("{NAME}.tar.gz"));
     let bytes = compress(&work, &archive, MOST_BYTES)?;
@@ -29,7 +30,7 @@ pub(crate) fn pack(context: &Context, architectures: &OsStr, parts: &OsStr) -> R
 
 /// Replaces `archive`, unless the new one is too large. Returns its size.
 fn compress(work: &Path, archive: &Path, most_bytes: u64) -> Result<u64> {
-    let partial = archive.with_added_extension("partial");
+    let staged = Staged::new(archive);
     let mut tar = Command::new("tar");
     // Anyone may read it, whatever the umask was and whoever unpacks it.
     tar.args([
@@ -41,17 +42,17 @@ fn compress(work: &Path, archive: &Path, most_bytes: u64) -> Result<u64> {
         "--numeric-owner",
         "--mode=u+w,a+rX",
     ]);
-    let written = process::run(tar.arg("--file").arg(&partial).arg(NAME).current_dir(work));
-    let outcome = written.and_then(|()| match partial.metadata().map_err(|error| error.to_string())?.len() {
-        bytes if bytes <= most_bytes => files::rename(&partial, archive).map(|()| bytes),
+    process::run(tar.arg("--file").arg(staged.path()).arg(NAME).current_dir(work))?;
+    let cannot_write = |error| format!("cannot write {}: {error}", archive.display());
+    match staged.path().metadata().map_err(cannot_write)?.len() {
+        bytes if bytes <= most_bytes => staged.commit().map(|()| bytes).map_err(cannot_write),
         bytes => Err(format!(
             "the archive would take {}, and the limit is {}; pack fewer architectures, or see what is large in {}",
             mebibytes(bytes),
             mebibytes(most_bytes),
             work.join(NAME).display()
         )),
-    });
-    files::remove(&partial).and(outcome)
+    }
 }
 
 fn mebibytes(bytes: u64) -> String {

@@ -5,9 +5,9 @@
 
 use std::fs;
 use std::hash::Hash;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use ptx_system::atomic_write;
 use rustc_data_structures::fingerprint::Fingerprint;
 use rustc_data_structures::stable_hash::StableHasher;
 use rustc_session::Session;
@@ -53,8 +53,6 @@ impl Entry {
 
     pub(super) fn write(&self, cubin: &[u8], log: &str) -> Option<()> {
         let content = [&cubin.len().to_le_bytes(), cubin, log.as_bytes()].concat();
-        let mut file = tempfile::NamedTempFile::new_in(self.path.parent()?).ok()?;
-        file.write_all(&[&self.checksum(&content), &content[..]].concat()).ok()?;
-        file.persist(&self.path).ok().map(drop)
+        atomic_write::write(&self.path, &[&self.checksum(&content), &content[..]].concat()).ok()
     }
 }

@@ -1,13 +1,12 @@
 //! Writes a set of files so that a failure leaves the old ones as they were.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use ptx_system::atomic_write::{FILE_MODE, Staged};
 use rustc_session::Session;
 use rustc_session::config::OutFileName;
-use tempfile::NamedTempFile;
 
 use crate::errors;
 
@@ -43,15 +42,17 @@ impl<'a> Outputs<'a> {
         let failed = |target: &OutFileName, error: io::Error| -> ! {
             errors::cannot_write(dcx, target.as_path(), &error)
         };
-        let staged: Vec<Option<NamedTempFile>> = (self.files.iter())
+        let staged: Vec<Option<Staged>> = (self.files.iter())
             .map(|(target, bytes, _)| {
-                is_file(target)
-                    .then(|| stage(target.as_path(), bytes).unwrap_or_else(|error| failed(target, error)))
+                is_file(target).then(|| {
+                    Staged::with_content(target.as_path(), bytes, FILE_MODE)
+                        .unwrap_or_else(|error| failed(target, error))
+                })
             })
             .collect();
         for ((target, bytes, kind), staged) in self.files.iter().zip(staged) {
             let written = match (staged, target) {
-                (Some(file), _) => file.persist(target.as_path()).map(drop).map_err(|failure| failure.error),
+                (Some(file), _) => file.commit(),
                 (None, OutFileName::Real(device)) => fs::write(device, bytes),
                 (None, OutFileName::Stdout) => io::stdout().write_all(bytes),
             };
@@ -61,15 +62,4 @@ impl<'a> Outputs<'a> {
             }
         }
     }
-}
-
-fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    // Found now, or the rename would fail after other files had been replaced.
-    if path.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    Ok(file)
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::SystemTime;
 
+use cargo_metadata::Message;
 use ptx_host::Device;
 use ptx_tests::{assert_mentions, dist, download, stream, succeed, threads, upload};
 
-use crate::project::{Project, json, refusal, run};
+use crate::project::{Project, json, messages, refusal, run};
 
 struct Built {
     image: PathBuf,
@@ -21,9 +22,11 @@ struct Built {
 fn build(cargo: &mut Command) -> Built {
     let outcome = run(cargo.arg("--message-format=json-render-diagnostics"));
     assert!(outcome.succeeded, "{}", outcome.stderr);
-    let mut variables =
-        outcome.stdout.lines().filter_map(|line| json(line)["env"].as_array().cloned()).flatten();
-    let image: PathBuf = variables.rfind(|pair| pair[0] == "PTX_IMAGE").unwrap()[1].as_str().unwrap().into();
+    let variables = messages(&outcome.stdout).flat_map(|message| match message {
+        Message::BuildScriptExecuted(script) => script.env,
+        _ => Vec::new(),
+    });
+    let image = PathBuf::from(variables.filter(|(name, _)| name == "PTX_IMAGE").last().unwrap().1);
     Built { written: image.metadata().unwrap().modified().unwrap(), image, stderr: outcome.stderr }
 }
 
@@ -288,10 +291,15 @@ fn a_mistake_in_a_kernel_is_an_ordinary_error_and_never_leaves_a_program() {
     let project = Project::with_kernels("mistaken", library);
     // An editor reads these.
     let outcome = run(&mut project.cargo("build --message-format=json"));
-    let messages: Vec<_> = outcome.stdout.lines().map(|line| json(line)["message"].take()).collect();
-    let mistakes: Vec<_> = messages.iter().filter(|message| message["code"]["code"] == "E0308").collect();
+    let type_error = |message| match message {
+        Message::CompilerMessage(found) if found.message.code.as_ref()?.code == "E0308" => {
+            Some(found.message)
+        }
+        _ => None,
+    };
+    let mistakes: Vec<_> = messages(&outcome.stdout).filter_map(type_error).collect();
     assert!(!outcome.succeeded && mistakes.len() == 1, "{}{}", outcome.stdout, outcome.stderr);
-    assert_eq!(mistakes[0]["spans"][0]["line_start"], 5);
+    assert_eq!(mistakes[0].spans[0].line_start, 5);
 
     // This is a mistake only where there is no `std`.
     project.edit("src/lib.rs", "let _: u32 = x", "let _ = ptx_host::Device::open(x as usize)");

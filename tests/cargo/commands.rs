@@ -66,14 +66,14 @@ fn new_makes_a_name_of_the_folders_and_overwrites_nothing() {
     project.write("taken/src/lib.rs", "mine");
     let cases = [
         ("ptx new taken", "already exists"),
-        ("ptx new", "give the new package a folder"),
+        ("ptx new", "required arguments were not provided:\n  <PATH>"),
         ("ptx new 2d", "choose one with --name"),
         ("ptx new core", "choose one with --name"),
         ("ptx new a --name ptx-host", "choose one with --name"),
         ("ptx new a --name fn", "keyword"),
-        ("ptx new a --name", "--name needs a value"),
-        ("ptx new a b", "unexpected argument `b`"),
-        ("ptx nwe a", "unknown command `nwe`"),
+        ("ptx new a --name", "a value is required for '--name <NAME>'"),
+        ("ptx new a b", "unexpected argument 'b'"),
+        ("ptx nwe a", "unrecognized subcommand 'nwe'"),
     ];
     for (words, message) in cases {
         assert_mentions(&refusal(&mut project.cargo(words)), &[message]);

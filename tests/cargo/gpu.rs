@@ -4,10 +4,11 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use cargo_metadata::Message;
 use ptx_tests::{Scratch, assert_mentions, dist, succeed};
 
 use crate::mock::{self, SPY};
-use crate::project::{Project, json, refusal, run};
+use crate::project::{Project, json, messages, refusal, run};
 
 struct Machine {
     driver: Scratch,
@@ -160,7 +161,10 @@ fn device_tests_take_turns_on_a_full_device_and_end_with_their_parent() {
     assert_mentions(&full.stdout, &["0 passed; 6 failed", "even with no other test running"]);
 
     let built = succeed(&mut test(&small, "--no-run --message-format=json"));
-    let program = built.lines().rev().find_map(|line| json(line)["executable"].as_str().map(String::from));
+    let program = messages(&built).find_map(|message| match message {
+        Message::CompilerArtifact(artifact) if artifact.profile.test => artifact.executable,
+        _ => None,
+    });
     let (one, mut harness) = (Machine::new("sm_75", &["-DROOM=1"]), Command::new(program.unwrap()));
     harness.envs(test(&one, "").get_envs().filter_map(|(name, value)| Some((name, value?))));
     let mut parent = harness.arg("--ignored").stdout(Stdio::null()).spawn().unwrap();

@@ -89,5 +89,5 @@ fn inspect_shows_the_figures_the_checks_and_the_code() {
         &refusal(&mut inspect("--kernel x")),
         &["the kernels are [checked, proven, with_memory]"],
     );
-    assert_mentions(&refusal(&mut inspect("--block 0")), &["from 1 to 1024"]);
+    assert_mentions(&refusal(&mut inspect("--block 0")), &["0 is not in 1..=1024"]);
 }

@@ -7,6 +7,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use cargo_metadata::Message;
 use ptx_tests::{Scratch, dist, root, succeed};
 use serde_json::Value;
 
@@ -169,6 +170,11 @@ pub fn refusal(command: &mut Command) -> String {
     let Outcome { succeeded, stdout, stderr } = run(command);
     assert!(!succeeded && !stderr.contains("panicked at crates"), "{command:?}:\n{stdout}{stderr}");
     stderr
+}
+
+/// Parses the output of `--message-format=json`.
+pub fn messages(stdout: &str) -> impl Iterator<Item = Message> {
+    Message::parse_stream(stdout.as_bytes()).map(Result::unwrap)
 }
 
 pub fn json(text: &str) -> Value {

@@ -81,9 +81,8 @@ fn the_manual_packages_every_crate_that_cargo_ptx_uses() {
         .map(|file| fs::read_to_string(root(file)).unwrap());
     let command = manual.lines().find(|line| line.starts_with("cargo package")).unwrap();
     let packaged: Vec<&str> = command.split(" -p ").filter(|name| name.starts_with("ptx-")).collect();
-    let used = manifest
-        .lines()
-        .filter(|line| line.starts_with("ptx-"))
-        .filter_map(|line| line.split(['.', ' ']).next());
+    let manifest: toml_edit::DocumentMut = manifest.parse().unwrap();
+    let dependencies = manifest["dependencies"].as_table().unwrap().iter();
+    let used = dependencies.map(|(name, _)| name).filter(|name| name.starts_with("ptx-"));
     assert_eq!(packaged, used.collect::<Vec<_>>());
 }

@@ -24,8 +24,8 @@ fn env_prints_only_exports_that_find_every_tool() {
 #[test]
 fn unknown_commands_and_options_are_refused() {
     let folder = Scratch::new();
-    assert_mentions(&fail(folder.command(root("y.sh")).arg("biuld")), &["`biuld`", "Usage:"]);
-    assert_mentions(&fail(folder.command(root("y.sh")).args(["build", "--fast"])), &["`--fast`"]);
+    assert_mentions(&fail(folder.command(root("y.sh")).arg("biuld")), &["'biuld'", "Usage:"]);
+    assert_mentions(&fail(folder.command(root("y.sh")).args(["build", "--fast"])), &["'--fast'"]);
 }
 
 /// `y.sh prepare` on a machine with an empty cache, and no programs but the basic ones and `extra`.

@@ -2,17 +2,25 @@
 
 use ptx_system::{Result, files, process};
 
-use crate::arguments::Arguments;
 use crate::cargo::{self, Module};
 use crate::setup::Installation;
 
-pub(crate) fn run(mut arguments: Arguments) -> Result {
-    let wants_c_library = arguments.flag("--lib-c");
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Also write NAME.h and libNAME.a, through which CUDA C++ launches the kernels
+    #[arg(long)]
+    lib_c: bool,
+    #[command(flatten)]
+    cargo: cargo::CargoOptions,
+}
+
+pub(crate) fn run(options: Options) -> Result {
     let installation = Installation::ready()?;
-    for module in cargo::build(&installation, &["build"], arguments)?.iter().filter(|module| module.is_local)
+    for module in
+        cargo::build(&installation, &["build"], &options.cargo)?.iter().filter(|module| module.is_local)
     {
         copy_out(module)?;
-        if wants_c_library {
+        if options.lib_c {
             crate::c_library::write(module)?;
         }
     }

@@ -1,48 +1,61 @@
 //! Runs the user's own cargo, and learns from it what `ptx-build` made.
 
 use std::env;
+use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use cargo_metadata::{Artifact, BuildScript, Message};
 use ptx_abi::Manifest;
 use ptx_build::installation::{ARCH_VARIABLE, PRESENT_ARCH_VARIABLE};
 use ptx_system::device::{self, Device};
 use ptx_system::driver::Missing;
 use ptx_system::{Result, files};
-use serde_json::Value;
 
-use crate::arguments::Arguments;
 use crate::setup::Installation;
 
 /// The major release of CUDA whose drivers compile our PTX, whichever toolkit made the cubins beside it.
 pub(crate) const OLDEST_DRIVER: u32 = 12;
 
+// The options of every command that wraps one of cargo's.
+#[derive(clap::Args)]
+pub(crate) struct CargoOptions {
+    /// Compile for these architectures, whatever the package says; `native` is the GPU's
+    #[arg(long, value_name = "sm_NN,..")]
+    arch: Vec<String>,
+    /// All other arguments go to cargo
+    pub(crate) cargo_arguments: Vec<OsString>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct RunOptions {
+    /// Use the simulator even if there is a GPU
+    #[arg(long)]
+    sim: bool,
+    #[command(flatten)]
+    cargo: CargoOptions,
+}
+
 pub(crate) fn program() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 
-/// `cargo WORDS ARGUMENTS`, less the `--arch` that every command has.
-pub(crate) fn command(
-    installation: &Installation,
-    words: &[&str],
-    mut arguments: Arguments,
-) -> Result<Command> {
+/// `cargo SUBCOMMAND...`, followed by the user's arguments.
+fn command(installation: &Installation, subcommand: &[&str], options: &CargoOptions) -> Command {
     let mut cargo = program();
-    let architectures = arguments.values("--arch")?;
-    if !architectures.is_empty() {
-        cargo.env(ARCH_VARIABLE, architectures.join(","));
+    if !options.arch.is_empty() {
+        cargo.env(ARCH_VARIABLE, options.arch.join(","));
     }
-    installation.apply(cargo.args(words).args(arguments.into_words()));
-    Ok(cargo)
+    installation.apply(cargo.args(subcommand).args(&options.cargo_arguments));
+    cargo
 }
 
-/// `cargo ptx run` and `cargo ptx test`. Unless a warning must follow it, cargo takes this process's place.
-pub(crate) fn run_on_device(subcommand: &str, mut arguments: Arguments) -> Result {
+/// `cargo ptx run` and `cargo ptx test`. This `exec`s cargo, unless a warning must be printed after it.
+pub(crate) fn run_on_device(subcommand: &str, options: RunOptions) -> Result {
     let installation = Installation::ready()?;
-    let simulate = arguments.flag("--sim");
-    let mut cargo = command(&installation, &[subcommand], arguments)?;
-    let gpu = Device::look(OLDEST_DRIVER, simulate);
+    let mut cargo = command(&installation, &[subcommand], &options.cargo);
+    let gpu = Device::look(OLDEST_DRIVER, options.sim);
     let device = Device::announce(&gpu);
     if let Device::Gpu { architecture } = &device {
         cargo.env(PRESENT_ARCH_VARIABLE, architecture);
@@ -75,24 +88,30 @@ impl Module {
     }
 }
 
-/// Runs `cargo WORDS ARGUMENTS`, which must be a build, and returns at least one module.
+/// Runs a cargo subcommand that builds, and returns at least one module.
 pub(crate) fn build(
     installation: &Installation,
-    words: &[&str],
-    arguments: Arguments,
+    subcommand: &[&str],
+    options: &CargoOptions,
 ) -> Result<Vec<Module>> {
-    let mut cargo =
-        command(installation, &[words, &["--message-format=json-render-diagnostics"]].concat(), arguments)?;
+    let subcommand = [subcommand, &["--message-format=json-render-diagnostics"]].concat();
+    let mut cargo = command(installation, &subcommand, options);
     let output =
         cargo.stderr(Stdio::inherit()).output().map_err(|error| format!("cannot start cargo: {error}"))?;
     if !output.status.success() {
         // cargo has said why.
         std::process::exit(output.status.code().unwrap_or(1));
     }
-    let lines = output.stdout.split(|&byte| byte == b'\n');
-    let messages: Vec<Value> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    let (mut scripts, mut artifacts) = (Vec::new(), Vec::new());
+    for message in Message::parse_stream(&output.stdout[..]).flatten() {
+        match message {
+            Message::BuildScriptExecuted(script) => scripts.push(script),
+            Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+            _ => {}
+        }
+    }
     let mut modules: Vec<Module> =
-        messages.iter().filter_map(|message| module(message, &messages)).collect::<Result<_>>()?;
+        scripts.iter().filter_map(|script| module(script, &artifacts)).collect::<Result<_>>()?;
     modules.sort_by(|a, b| a.name.cmp(&b.name));
     if modules.is_empty() {
         return Err(
@@ -112,25 +131,20 @@ fn profile_folder(library_folder: &Path) -> &Path {
     }
 }
 
-/// `None` unless the message says that a build script has compiled kernels.
-fn module(message: &Value, messages: &[Value]) -> Option<Result<Module>> {
-    let variable = |name: &str| {
-        let pair = message["env"].as_array()?.iter().find(|pair| pair[0] == name)?;
-        pair[1].as_str().map(Path::new)
-    };
+/// `None` unless the build script has compiled kernels.
+fn module(script: &BuildScript, artifacts: &[Artifact]) -> Option<Result<Module>> {
+    let variable = |name: &str| Some(Path::new(&script.env.iter().find(|(key, _)| key == name)?.1));
     let (fatbin, manifest) = (variable("PTX_IMAGE")?, variable("PTX_MANIFEST")?);
-    let id = message["package_id"].as_str()?;
-    let is_library = |other: &&Value| {
-        other["package_id"] == id
-            && other["target"]["kind"][0].as_str().is_some_and(|kind| kind.ends_with("lib"))
-    };
-    let library = messages.iter().find(is_library)?;
-    let folder = Path::new(library["filenames"][0].as_str()?).parent()?;
+    let library = artifacts.iter().find(|artifact| {
+        artifact.package_id == script.package_id
+            && artifact.target.kind.iter().any(|kind| kind.to_string().ends_with("lib"))
+    })?;
+    let folder = library.filenames.first()?.as_std_path().parent()?;
     let profile_folder = profile_folder(folder).to_owned();
-    let name = library["target"]["name"].as_str()?.to_owned();
+    let name = library.target.name.clone();
     let manifest = files::read_text(manifest)
         .and_then(|text| Manifest::from_json(&text).map_err(|error| error.to_string()));
-    let is_local = id.starts_with("path+");
+    let is_local = script.package_id.repr.starts_with("path+");
     Some(manifest.map(|manifest| Module {
         name,
         is_local,

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use ptx_system::{Result, files, process};
+use toml_edit::{DocumentMut, InlineTable};
 
-use crate::arguments::Arguments;
 use crate::cargo;
 use crate::setup::Installation;
 
@@ -18,10 +18,20 @@ const TEMPLATE: [(&str, &str); 3] = [
 const TAKEN_NAMES: [&str; 8] =
     ["alloc", "core", "std", "ptx_abi", "ptx_build", "ptx_device", "ptx_host", "ptx_macros"];
 
-pub(crate) fn run(mut arguments: Arguments) -> Result {
-    let name = arguments.value("--name")?;
-    let path = PathBuf::from(arguments.operand().ok_or("give the new package a folder: cargo ptx new demo")?);
-    arguments.finish()?;
+/// The template's dependencies, each with its table in `Cargo.toml`.
+const DEPENDENCIES: [(&str, &str); 3] =
+    [("dependencies", "ptx-device"), ("dependencies", "ptx-host"), ("build-dependencies", "ptx-build")];
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// The folder to create
+    path: PathBuf,
+    /// The package's name, if it is not the folder's
+    #[arg(long)]
+    name: Option<String>,
+}
+
+pub(crate) fn run(Options { path, name }: Options) -> Result {
     if path.symlink_metadata().is_ok() {
         return Err(format!("{} already exists; choose a folder that does not", path.display()));
     }
@@ -32,15 +42,11 @@ pub(crate) fn run(mut arguments: Arguments) -> Result {
     }
 
     let crates = Installation::ready()?.crates()?;
-    let [device, host, build] = ["ptx-device", "ptx-host", "ptx-build"].map(|name| dependency(&crates, name));
-    let dependencies = format!("[dependencies]\n{}{}\n[build-dependencies]\n{}", device?, host?, build?);
+    let crates = (crates.to_str())
+        .ok_or_else(|| format!("Cargo.toml cannot name {}: it is not UTF-8", crates.display()))?;
 
     process::run(cargo::program().args(["new", "--quiet", "--edition=2024", "--name", &name]).arg(&path))?;
-    let manifest = path.join("Cargo.toml");
-    files::write(
-        &manifest,
-        files::read_text(&manifest)?.replacen("[dependencies]\n", &dependencies, 1).as_bytes(),
-    )?;
+    add_dependencies(&path.join("Cargo.toml"), crates)?;
     for (file, text) in TEMPLATE {
         files::write(&path.join(file), text.replace("LIBRARY", &library).as_bytes())?;
     }
@@ -54,10 +60,13 @@ fn name_for(path: &Path) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_', "")
 }
 
-fn dependency(crates: &Path, name: &str) -> Result<String> {
-    let path = crates.join(name);
-    let text =
-        path.to_str().ok_or_else(|| format!("Cargo.toml cannot name {}: it is not UTF-8", path.display()))?;
-    // A string of JSON is also one of TOML.
-    Ok(format!("{name} = {{ path = {} }}\n", serde_json::Value::from(text)))
+fn add_dependencies(path: &Path, crates: &str) -> Result {
+    let mut manifest: DocumentMut = files::read_text(path)?
+        .parse()
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    for (table, name) in DEPENDENCIES {
+        let dependency = InlineTable::from_iter([("path", format!("{crates}/{name}"))]);
+        manifest.entry(table).or_insert_with(toml_edit::table)[name] = dependency.into();
+    }
+    files::write(path, manifest.to_string().as_bytes())
 }

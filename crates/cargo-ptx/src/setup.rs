@@ -6,6 +6,7 @@ use std::{env, fs, io};
 
 use ptx_build::installation::{self, DIST_VARIABLE, Dist};
 use ptx_system::{Result, files, process};
+use toml_edit::DocumentMut;
 
 /// Empty in the program that `./y.sh build` makes, which lies in a `dist/` of its own.
 const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
@@ -127,10 +128,12 @@ fn unpack(home: &Path) -> Result {
     files::write(&unpacked, SOURCES_HASH.as_bytes())
 }
 
-/// The workspace's manifest, with only the members that were carried along.
+/// The workspace's manifest, with only the members that are in [`SOURCES`].
 fn without_tests(manifest: &[u8]) -> String {
-    let text = String::from_utf8_lossy(manifest);
-    let (before, members) = text.split_once("\nmembers = [").expect("the workspace lists its members");
-    let (_, after) = members.split_once(']').expect("the list ends");
-    format!("{before}\nmembers = [\"build_system\", \"crates/ptx-*\", \"crates/sim/*\"]{after}")
+    let mut manifest: DocumentMut = String::from_utf8_lossy(manifest).parse().expect("cargo has read it too");
+    let is_included =
+        |member: &str| SOURCES.iter().any(|(file, _)| file.starts_with(member.trim_end_matches('*')));
+    let members = manifest["workspace"]["members"].as_array_mut().expect("the workspace lists its members");
+    members.retain(|member| member.as_str().is_some_and(is_included));
+    manifest.to_string()
 }

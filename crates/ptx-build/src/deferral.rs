@@ -10,7 +10,7 @@ use std::path::Path;
 use crate::diagnostics::{self, Diagnostic};
 use crate::invocation::Invocation;
 use crate::package::{self, Package};
-use crate::{Result, write_by_rename};
+use crate::{Result, write_atomically};
 
 /// Returns `errors` if they are the script's own to report.
 pub(crate) fn leave_to_host(package: &Package, invocation: &Invocation, errors: String) -> Result {
@@ -23,8 +23,8 @@ pub(crate) fn leave_to_host(package: &Package, invocation: &Invocation, errors: 
     };
 
     let (log, nothing) = (package.out.join("errors.txt"), package.out.join("nothing"));
-    write_by_rename(&log, format!("{errors}\n").as_bytes(), 0o644)?;
-    write_by_rename(&nothing, b"", 0o644)?;
+    write_atomically(&log, format!("{errors}\n").as_bytes())?;
+    write_atomically(&nothing, b"")?;
     for variable in ["PTX_IMAGE", "PTX_MANIFEST", "PTX_RUSTC"] {
         println!("cargo::rustc-env={variable}={}", nothing.display());
     }

@@ -8,13 +8,15 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use ptx_system::files;
+
 use crate::diagnostics::{self, Diagnostic};
 use crate::inputs::Inputs;
 use crate::installation::Dist;
 use crate::invocation::Invocation;
 use crate::options::Options;
 use crate::package::{self, Package};
-use crate::{Result, cannot, write_by_rename};
+use crate::{Result, cannot, write_atomically};
 
 const WRAPPER: &[u8] = include_bytes!("wrapper.sh");
 
@@ -64,14 +66,11 @@ pub(crate) fn build(
 
 fn command(dist: &Dist, package: &Package, arch: &str) -> Result<Command> {
     let wrapper = package.target_dir.join("wrapper.sh");
-    if !fs::read(&wrapper).is_ok_and(|old| old == WRAPPER) {
-        fs::create_dir_all(&package.target_dir).map_err(cannot("create", &package.target_dir))?;
-        write_by_rename(&wrapper, WRAPPER, 0o755)?;
-    }
+    files::write_program(&wrapper, WRAPPER).map_err(|problem| format!("error: {problem}"))?;
     // A copy, since a build script must not write among the sources.
     let lock = package.out.join("Cargo.lock");
     if let Some(original) = package.lock_file() {
-        write_by_rename(&lock, &fs::read(&original).map_err(cannot("read", &original))?, 0o644)?;
+        write_atomically(&lock, &fs::read(&original).map_err(cannot("read", &original))?)?;
     }
 
     let mut flags = OsString::from(format!("-Zunstable-options\x1f-Ctarget-cpu={arch}"));

@@ -28,7 +28,7 @@ mod options;
 mod package;
 
 use std::path::Path;
-use std::{env, fs, io, process};
+use std::{env, io, process};
 
 use crate::inputs::Inputs;
 use crate::installation::Dist;
@@ -133,11 +133,6 @@ fn cannot<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> Stri
 }
 
 /// Other build scripts may be reading the file, or writing the same.
-fn write_by_rename(path: &Path, content: &[u8], mode: u32) -> Result {
-    use std::os::unix::fs::PermissionsExt;
-    let partial = path.with_extension(format!("partial{}", process::id()));
-    fs::write(&partial, content)
-        .and_then(|()| fs::set_permissions(&partial, fs::Permissions::from_mode(mode)))
-        .and_then(|()| fs::rename(&partial, path))
-        .map_err(cannot("write", path))
+fn write_atomically(path: &Path, content: &[u8]) -> Result {
+    ptx_system::atomic_write::write(path, content).map_err(cannot("write", path))
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
+use ptx_system::atomic_write::Staged;
 use serde_json::Value;
 
 use crate::diagnostics::{self, Diagnostic};
@@ -10,7 +11,7 @@ use crate::inputs::Inputs;
 use crate::installation::Dist;
 use crate::invocation::Invocation;
 use crate::package::{self, Package};
-use crate::{Result, cannot, write_by_rename};
+use crate::{Result, cannot, write_atomically};
 
 pub(crate) struct Module {
     pub(crate) image: PathBuf,
@@ -48,7 +49,7 @@ pub(crate) fn compile(
     }
     let (image, manifest) = (out.join("module.fatbin"), out.join("module.json"));
     let merged = merge_manifests(invocations, out)?;
-    write_by_rename(&manifest, format!("{merged:#}\n").as_bytes(), 0o644)?;
+    write_atomically(&manifest, format!("{merged:#}\n").as_bytes())?;
     make_fatbin(dist, invocations, &merged, out, &image)?;
     Ok(Module { image, manifest, rustc: invocations[0].out(out).join("rustc.sh"), warnings })
 }
@@ -57,7 +58,7 @@ fn compile_one(dist: &Dist, invocation: &Invocation, out: &Path) -> Result<Vec<D
     let folder = invocation.out(out);
     let script = folder.join("rustc.sh");
     fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
-    write_by_rename(&script, &invocation.to_script(dist), 0o644)?;
+    write_atomically(&script, &invocation.to_script(dist))?;
 
     let mut rustc = package::isolated(Path::new("/bin/sh"));
     rustc.arg(&script).args(["--error-format=json", "--emit=link", "-o"]).arg(folder.join("module.cubin"));
@@ -110,8 +111,10 @@ fn make_fatbin(
 ) -> Result {
     let tool = dist.cuda_tool("fatbinary");
     let mut fatbinary = package::isolated(&tool);
-    // Relative paths, since a comma would end one.
-    fatbinary.current_dir(out).args(["--create=module.partial", "-64"]);
+    let staged = Staged::new(image);
+    let name = staged.path().file_name().unwrap_or_default().display();
+    // Relative paths, since fatbinary splits its options at commas.
+    fatbinary.current_dir(out).args([&format!("--create={name}"), "-64"]);
     // The default is zstd, which drivers before CUDA 12.4 cannot read.
     fatbinary.arg("--compress-mode=speed");
     let [relocatable, debug] = ["relocatable", "debug"].map(|key| manifest[key] == true);
@@ -130,5 +133,5 @@ fn make_fatbin(
     if !output.status.success() {
         return Err(format!("error: fatbinary failed: {}", String::from_utf8_lossy(&output.stderr)));
     }
-    fs::rename(out.join("module.partial"), image).map_err(cannot("write", image))
+    staged.commit().map_err(cannot("write", image))
 }

@@ -1,10 +1,10 @@
 //! Compiles the stubs into a static library.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
+use std::{fs, io};
+
+use ptx_system::atomic_write;
 
 use crate::Error;
 
@@ -46,13 +46,7 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     if fs::read(path).is_ok_and(|old| old == bytes) {
         return Ok(());
     }
-    let write = || {
-        let folder = std::path::absolute(path)?.with_file_name("");
-        fs::create_dir_all(&folder)?;
-        let mut file =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(cannot_write(path))
+    fs::create_dir_all(path.with_file_name(""))
+        .and_then(|()| atomic_write::write(path, bytes))
+        .map_err(cannot_write(path))
 }

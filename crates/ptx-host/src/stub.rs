@@ -5,37 +5,24 @@
 //! loaded libraries before it searches any folder. So we load an empty one whose `SONAME` is
 //! `libcuda.so` and which depends on `libcuda.so.1`, where its symbols are then found.
 
-use std::ffi::{CString, c_char, c_int, c_uint, c_void};
+use std::ffi::{CString, c_char, c_int, c_uint};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::FromRawFd;
 
-use cudarc::driver::sys::CUresult;
+use ptx_system::driver::{Library, OpenError};
 
-const RTLD_LAZY: c_int = 1;
 const MFD_CLOEXEC: c_uint = 1;
 
 unsafe extern "C" {
-    fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
-    fn dlclose(library: *mut c_void) -> c_int;
     fn memfd_create(name: *const c_char, flags: c_uint) -> c_int;
 }
 
 /// If this fails, cudarc finds the stub, and the user hears that there is no driver.
 pub(crate) fn bypass() {
-    // SAFETY: the names are C strings, `cuInit` has this type in cuda.h, and nothing of the stub is kept.
-    unsafe {
-        let library = dlopen(c"libcuda.so".as_ptr(), RTLD_LAZY);
-        if library.is_null() {
-            return;
-        }
-        let init: Option<unsafe extern "C" fn(c_uint) -> u32> =
-            std::mem::transmute(dlsym(library, c"cuInit".as_ptr()));
-        if init.is_some_and(|init| init(0) == CUresult::CUDA_ERROR_STUB_LIBRARY as u32) {
-            dlclose(library);
-            _ = load_alias();
-        }
+    // SAFETY: this is the driver's name.
+    if let Err(OpenError::Stub) = unsafe { Library::open(c"libcuda.so") } {
+        _ = load_alias();
     }
 }
 
@@ -51,8 +38,8 @@ fn load_alias() -> io::Result<()> {
     let mut file = std::mem::ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) });
     file.write_all(&alias(&own_header))?;
     let path = CString::new(format!("/proc/self/fd/{descriptor}"))?;
-    // SAFETY: the library has no code, and the driver is made to be loaded at run time.
-    unsafe { dlopen(path.as_ptr(), RTLD_LAZY) };
+    // SAFETY: the library has no code, and depends on the driver.
+    _ = unsafe { Library::open(&path) };
     Ok(())
 }
 

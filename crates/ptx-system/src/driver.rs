@@ -42,7 +42,14 @@ unsafe extern "C" {
     fn dlclose(library: *mut c_void) -> c_int;
 }
 
-struct Library(*mut c_void);
+/// A shared library that stays loaded until the process ends.
+pub struct Library(*mut c_void);
+
+pub enum OpenError {
+    NotFound,
+    /// It is the toolkit's stub, which is only for linking. It has been unloaded again.
+    Stub,
+}
 
 /// The status of a function of the driver, or `None` if it lacks that one.
 macro_rules! call {
@@ -58,21 +65,25 @@ macro_rules! call {
 }
 
 impl Library {
-    /// The one that a program with `ptx-host` would use: by cudarc's order of names, less the toolkit's stub.
-    fn open() -> Option<Self> {
+    /// Loads a CUDA driver with `dlopen`, and initializes it.
+    ///
+    /// # Safety
+    ///
+    /// `name` must be that of a CUDA driver or its stub, or of a library that has no code and depends on one.
+    pub unsafe fn open(name: &CStr) -> Result<Self, OpenError> {
         const RTLD_LAZY: c_int = 1;
-        [c"libcuda.so", c"libcuda.so.1"].into_iter().find_map(|name| {
-            // SAFETY: the name is a C string, and the driver is made to be loaded at run time.
-            let library =
-                Some(Self(unsafe { dlopen(name.as_ptr(), RTLD_LAZY) })).filter(|own| !own.0.is_null())?;
-            if call!(library, c"cuInit", 0 => c_uint) != Some(STUB_LIBRARY) {
-                return Some(library);
-            }
-            // The stub's `SONAME` is the next name, so while it is loaded it would answer to that too.
-            // SAFETY: nothing of it is kept.
-            unsafe { dlclose(library.0) };
-            None
-        })
+        // SAFETY: the name is a C string, and the driver is made to be loaded at run time.
+        let library = Self(unsafe { dlopen(name.as_ptr(), RTLD_LAZY) });
+        if library.0.is_null() {
+            return Err(OpenError::NotFound);
+        }
+        if call!(library, c"cuInit", 0 => c_uint) != Some(STUB_LIBRARY) {
+            return Ok(library);
+        }
+        // The stub's `SONAME` is `libcuda.so.1`, so while it is loaded it would answer to that name too.
+        // SAFETY: no pointer into it is kept.
+        unsafe { dlclose(library.0) };
+        Err(OpenError::Stub)
     }
 
     fn describe(&self, status: c_int) -> String {
@@ -101,7 +112,11 @@ pub fn first_device() -> Result<Found, Missing> {
     let unseen = |reason: &str| {
         if has_card() { Missing::Unusable(reason.into()) } else { Missing::NoGpu(reason.into()) }
     };
-    let library = Library::open().ok_or_else(|| unseen("there is no NVIDIA driver"))?;
+    // This is cudarc's order, so it finds the driver that a program with `ptx-host` would use.
+    let library = ([c"libcuda.so", c"libcuda.so.1"].into_iter())
+        // SAFETY: both are the driver's names.
+        .find_map(|name| unsafe { Library::open(name) }.ok())
+        .ok_or_else(|| unseen("there is no NVIDIA driver"))?;
     macro_rules! check {
         ($name:literal, $($arguments:tt)*) => {
             let failure = match call!(library, $name, $($arguments)*) {

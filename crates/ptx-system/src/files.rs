@@ -1,11 +1,12 @@
 //! File operations whose errors name the file, and that replace a file only by rename.
 
-use std::fs::{self, File, Permissions, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use crate::atomic_write::{FILE_MODE, Staged};
 use crate::{Result, process};
 
 fn failed<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> String + 'a {
@@ -45,43 +46,38 @@ pub fn holds(path: &Path, content: &[u8]) -> bool {
     fs::read(path).is_ok_and(|old| old == content)
 }
 
-/// A running program keeps the file it has open, and nobody ever sees half of one.
-fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result {
-    create_folder(path.parent().unwrap_or(path))?;
-    let partial = path.with_added_extension("partial");
-    remove(&partial)?;
-    make(&partial).map_err(failed("write", path))?;
-    rename(&partial, path)
-}
-
-fn write_with_mode(path: &Path, content: &[u8], permissions: Permissions) -> Result {
+fn write_with_mode(path: &Path, content: &[u8], mode: u32) -> Result {
     if holds(path, content) {
         return Ok(());
     }
-    replace(path, |partial| {
-        fs::write(partial, content).and_then(|()| fs::set_permissions(partial, permissions))
-    })
+    create_folder(path.parent().unwrap_or(path))?;
+    Staged::with_content(path, content, mode).and_then(Staged::commit).map_err(failed("write", path))
 }
 
-/// Like the functions below, this leaves a file that is already right untouched, time included.
+/// Creates the parent folder too. A file that already has this content keeps its mtime, so cargo rebuilds nothing.
 pub fn write(path: &Path, content: &[u8]) -> Result {
-    write_with_mode(path, content, Permissions::from_mode(0o644))
+    write_with_mode(path, content, FILE_MODE)
 }
 
+/// [`write()`], for an executable.
 pub fn write_program(path: &Path, content: &[u8]) -> Result {
-    write_with_mode(path, content, Permissions::from_mode(0o755))
+    write_with_mode(path, content, 0o777)
 }
 
+/// Copies a file and its mode, as [`write()`] would write it.
 pub fn install(from: &Path, to: &Path) -> Result {
-    let permissions = from.metadata().map_err(failed("read", from))?.permissions();
-    write_with_mode(to, &fs::read(from).map_err(failed("read", from))?, permissions)
+    let mode = from.metadata().map_err(failed("read", from))?.permissions().mode();
+    write_with_mode(to, &fs::read(from).map_err(failed("read", from))?, mode)
 }
 
+/// Creates or replaces a symbolic link.
 pub fn link(target: &Path, link: &Path) -> Result {
     if fs::read_link(link).is_ok_and(|old| old == target) {
         return Ok(());
     }
-    replace(link, |partial| symlink(target, partial))
+    create_folder(link.parent().unwrap_or(link))?;
+    let staged = Staged::new(link);
+    symlink(target, staged.path()).and_then(|()| staged.commit()).map_err(failed("write", link))
 }
 
 pub fn touch(path: &Path) -> Result {

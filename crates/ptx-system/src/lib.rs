@@ -1,5 +1,7 @@
-//! What `./y.sh`, `cargo ptx` and `ptx-build` share. It is internal to them, and any release may change it.
+//! Files, processes and the CUDA driver, for the other crates of rustc_codegen_ptx. Any release may change it.
 
+pub mod arguments;
+pub mod atomic_write;
 pub mod device;
 pub mod driver;
 pub mod files;

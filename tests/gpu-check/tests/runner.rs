@@ -146,9 +146,9 @@ fn bad_arguments_are_explained() {
     let archive = archive(&[("any", "echo done", json!({}))]);
     let cases: [(&[&str], &str); 5] = [
         (&["q"], "`q` names no case; the parts are p"),
-        (&["--fast"], "unknown option `--fast`"),
-        (&["--jobs", "0"], "--jobs needs a whole number from 1"),
-        (&["--out"], "--out needs a value"),
+        (&["--fast"], "unexpected argument '--fast'"),
+        (&["--jobs", "0"], "invalid value '0' for '--jobs <COUNT>'"),
+        (&["--out"], "a value is required for '--out <FOLDER>'"),
         (&["--sim", "--out", "plan.json"], "plan.json"),
     ];
     for (arguments, phrase) in cases {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
+use cargo_metadata::Message;
 
 use crate::Result;
 use crate::suite::{dist, package};
@@ -45,7 +45,8 @@ impl Facade {
     }
 
     fn build(cargo: &mut Command, rustc: PathBuf, work: &Path) -> Result<Self> {
-        let mut built: Vec<(String, PathBuf)> = output(cargo)?.lines().filter_map(artifact).collect();
+        let mut built: Vec<(String, PathBuf)> =
+            Message::parse_stream(output(cargo)?.as_bytes()).flatten().filter_map(artifact).collect();
         built.sort();
         let mut libraries = Vec::new();
         for (name, library) in EXTERNS {
@@ -80,7 +81,7 @@ fn cargo(subcommand: &str, target: &Path) -> Command {
 }
 
 /// The name and file of a library, from one of cargo's messages.
-fn artifact(line: &str) -> Option<(String, PathBuf)> {
-    let message: Value = serde_json::from_str(line).ok()?;
-    Some((message["target"]["name"].as_str()?.to_owned(), message["filenames"][0].as_str()?.into()))
+fn artifact(message: Message) -> Option<(String, PathBuf)> {
+    let Message::CompilerArtifact(artifact) = message else { return None };
+    Some((artifact.target.name, artifact.filenames.first()?.into()))
 }

@@ -60,8 +60,7 @@ impl Suite {
             // This stops once macros are expanded.
             rustc.arg("--crate-type=rlib").arg(joined("--emit=dep-info=", &path.with_extension("d")));
             let names = output(rustc.env_remove("PTX_LIBRARY_CHOSEN"))?;
-            let partial = path.with_extension("partial");
-            fs::write(&partial, names).and_then(|()| fs::rename(&partial, &path)).map_err(at(&path))?;
+            ptx_system::files::write(&path, names.as_bytes())?;
         }
         let text = fs::read_to_string(&path).map_err(at(&path))?;
         if text.is_empty() {

@@ -18,42 +18,42 @@ use ptx_build::installation::Dist;
 use ptx_system::{Result, device, files, process};
 
 use self::report::{Check, Kernel, ModuleReport, Report};
-use crate::arguments::Arguments;
 use crate::cargo::{self, Module};
 use crate::setup::Installation;
 
-/// What a launch by count uses for a kernel that states no size.
-const USUAL_BLOCK: u32 = 256;
-
-struct Request {
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Show only this kernel
+    #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// The threads in a block, for kernels that do not state it
+    // The default is the block size of a launch by count.
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u32).range(1..=1024))]
     block: u32,
+    /// Print the table for other programs to read
+    #[arg(long, conflicts_with_all = ["ptx", "sass"])]
     json: bool,
+    /// Show the PTX under its lines of source
+    #[arg(long)]
     ptx: bool,
+    /// Show the machine code under its lines of source
+    #[arg(long)]
     sass: bool,
+    /// The profile to build with
+    #[arg(long, value_name = "NAME", default_value = "release")]
+    profile: String,
+    #[command(flatten)]
+    cargo: cargo::CargoOptions,
 }
 
-impl Request {
-    fn new(arguments: &mut Arguments) -> Result<Self> {
-        let block = arguments.value("--block")?.map_or(Ok(USUAL_BLOCK), |text| {
-            let threads = text.parse().ok().filter(|threads| (1..=1024).contains(threads));
-            threads.ok_or(format!("--block takes a number of threads from 1 to 1024, not `{text}`"))
-        })?;
-        let [json, ptx, sass] = ["--json", "--ptx", "--sass"].map(|flag| arguments.flag(flag));
-        if json && (ptx || sass) {
-            return Err("--json prints only the table; leave out --ptx and --sass".to_owned());
-        }
-        Ok(Self { kernel: arguments.value("--kernel")?, block, json, ptx, sass })
+pub(crate) fn run(mut options: Options) -> Result {
+    // cargo refuses `--release` beside the `--profile` that it always gets.
+    if options.cargo.cargo_arguments.extract_if(.., |flag| flag == "--release" || flag == "-r").count() > 0 {
+        options.profile = "release".to_owned();
     }
-}
-
-pub(crate) fn run(mut arguments: Arguments) -> Result {
-    let request = Request::new(&mut arguments)?;
-    let release = arguments.flag("--release") | arguments.flag("-r");
-    let profile = arguments.value("--profile")?.filter(|_| !release).unwrap_or("release".to_owned());
     let installation = Installation::ready()?;
     let dist = &installation.dist;
-    let modules = cargo::build(&installation, &["check", "--profile", &profile], arguments)?;
+    let modules = cargo::build(&installation, &["check", "--profile", &options.profile], &options.cargo)?;
 
     let gpu = device::find_gpu(0).ok();
     let (toolkit_major, _) =
@@ -62,23 +62,23 @@ pub(crate) fn run(mut arguments: Arguments) -> Result {
     let (mut report, mut listings) = (Report::new(), String::new());
     for module in modules.iter().filter(|module| module.is_local) {
         for cubin in &module.manifest.cubins {
-            let mut kernels = describe(dist, module, cubin, &request)?;
-            if kernels.is_empty() && request.kernel.is_some() {
+            let mut kernels = describe(dist, module, cubin, &options)?;
+            if kernels.is_empty() && options.kernel.is_some() {
                 continue;
             }
             process::step("inspect", format_args!("{} for {}", module.name, cubin.arch));
             let folder =
                 tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-            let output = folder.path().join(if request.sass { "lines.cubin" } else { "lines.ptx" });
+            let output = folder.path().join(if options.sass { "lines.cubin" } else { "lines.ptx" });
             let mut checks = compile_with_lines(module, &cubin.arch, &output)?;
             for kernel in &mut kernels {
                 kernel.panic_checks = checks.remove(&kernel.name).unwrap_or_default();
             }
-            let only = request.kernel.as_ref().map(|_| kernels[0].symbol.as_str());
-            if request.ptx {
+            let only = options.kernel.as_ref().map(|_| kernels[0].symbol.as_str());
+            if options.ptx {
                 listings += &listing::ptx(&files::read_text(&output.with_extension("ptx"))?, only);
             }
-            if request.sass {
+            if options.sass {
                 let sass = tool(dist, "nvdisasm", &["--print-code", "--print-line-info"], &output)?;
                 listings += &listing::sass(&sass, only);
             }
@@ -90,12 +90,12 @@ pub(crate) fn run(mut arguments: Arguments) -> Result {
             });
         }
     }
-    if let Some(name) = request.kernel.filter(|_| report.modules.is_empty()) {
+    if let Some(name) = options.kernel.filter(|_| report.modules.is_empty()) {
         let known: Vec<&str> =
             modules.iter().flat_map(|module| &module.manifest.kernels).map(source_name).collect();
         return Err(format!("there is no kernel `{name}`; the kernels are [{}]", known.join(", ")));
     }
-    crate::print(&if request.json { report.to_json() } else { table::render(&report) + &listings })
+    crate::print(&if options.json { report.to_json() } else { table::render(&report) + &listings })
 }
 
 fn source_name(kernel: &ptx_abi::Kernel) -> &str {
@@ -108,7 +108,7 @@ fn tool(dist: &Dist, name: &str, options: &[&str], cubin: &Path) -> Result<Strin
 }
 
 /// The kernels that were asked for, as yet without their checks.
-fn describe(dist: &Dist, module: &Module, cubin: &Cubin, request: &Request) -> Result<Vec<Kernel>> {
+fn describe(dist: &Dist, module: &Module, cubin: &Cubin, options: &Options) -> Result<Vec<Kernel>> {
     let limits = occupancy::Limits::of(&cubin.arch)?;
     let usage =
         tool(dist, "cuobjdump", &["--dump-resource-usage"], &module.file(&cubin.arch, "module.cubin"))?;
@@ -117,7 +117,7 @@ fn describe(dist: &Dist, module: &Module, cubin: &Cubin, request: &Request) -> R
         let signature =
             module.manifest.kernel(&built.name).ok_or("the manifest is damaged; run `cargo clean`")?;
         let name = source_name(signature);
-        if request.kernel.as_ref().is_some_and(|wanted| wanted != name) {
+        if options.kernel.as_ref().is_some_and(|wanted| wanted != name) {
             continue;
         }
         let shared =
@@ -125,7 +125,7 @@ fn describe(dist: &Dist, module: &Module, cubin: &Cubin, request: &Request) -> R
         let shared_bytes = shared.saturating_sub(limits.shared_bytes_counted_in_cubin());
         let stated = signature.typed.as_ref().and_then(|typed| typed.block);
         let block_threads =
-            stated.map_or(request.block, |block| block.iter().map(|&size| size.max(1)).product());
+            stated.map_or(options.block, |block| block.iter().map(|&size| size.max(1)).product());
         let blocks = limits.blocks(block_threads, built.registers, shared_bytes, built.barriers);
         kernels.push(Kernel {
             name: name.to_owned(),

@@ -9,6 +9,7 @@ use std::env;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
+use clap::Parser;
 use ptx_gpu_check::{Build, PLAN_FILE, Part, Plan};
 use ptx_system::device::{SIMULATOR_FOLDER, toolkit_version};
 use ptx_system::{Result, files, process};
@@ -26,7 +27,7 @@ fn main() -> ExitCode {
 }
 
 fn pack() -> Result {
-    let packer = Packer::from_arguments()?;
+    let packer = Packer::parse();
     let names = parts::PARTS.map(|(name, ..)| name);
     if let Some(unknown) = packer.parts.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!("there is no part `{unknown}`; the parts are {}", names.join(", ")));

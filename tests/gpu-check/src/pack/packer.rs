@@ -1,56 +1,40 @@
 //! Builds programs, and puts them into the archive's folder.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use cargo_metadata::Message;
 use ptx_gpu_check::{ARCHIVE, Case};
 use ptx_system::{Result, files, process};
-use serde_json::Value;
 
-/// What `./y.sh pack` passes. It also sets the working folder to the checkout, and the tools' variables.
+// What `./y.sh pack` passes. It also sets the working folder to the checkout, and the tools' variables.
+#[derive(clap::Parser)]
 pub(crate) struct Packer {
+    /// The folder to fill
     pub(crate) folder: PathBuf,
     pub(crate) dist: PathBuf,
-    /// As in 90, oldest first.
+    #[arg(long = "arch", value_delimiter = ',', value_parser = compute_capability, required = true)]
     architectures: Vec<u32>,
-    /// Those to pack, or none for all.
+    /// The parts to pack, in place of all
+    #[arg(long = "only", value_delimiter = ',')]
     pub(crate) parts: Vec<String>,
+    #[arg(last = true)]
     cargo_flags: Vec<OsString>,
 }
 
-impl Packer {
-    pub(crate) fn from_arguments() -> Result<Self> {
-        let mut arguments = env::args_os().skip(1);
-        let ([Some(folder), Some(list), Some(parts)], Some(dist)) =
-            ([(); 3].map(|()| arguments.next()), env::var_os("RUSTC_CODEGEN_PTX_DIST"))
-        else {
-            return Err("start this program through ./y.sh pack".to_owned());
-        };
-        let number = |name: &str| {
-            let number = name
-                .strip_prefix("sm_")
-                .and_then(|number| number.parse().ok())
-                .filter(|&number| number >= 75);
-            number.ok_or(format!("`{name}` is not an architecture from sm_75 on, such as sm_90"))
-        };
-        let mut architectures =
-            list.to_string_lossy().split(',').map(number).collect::<Result<Vec<u32>>>()?;
-        architectures.sort_unstable();
-        let parts = parts.to_string_lossy().split_terminator(',').map(String::from).collect();
-        Ok(Self {
-            folder: folder.into(),
-            dist: dist.into(),
-            architectures,
-            parts,
-            cargo_flags: arguments.collect(),
-        })
-    }
+/// The 90 of `sm_90`.
+fn compute_capability(name: &str) -> Result<u32> {
+    let number = name.strip_prefix("sm_").and_then(|number| number.parse().ok());
+    (number.filter(|&number| number >= 75))
+        .ok_or(format!("`{name}` is not an architecture from sm_75 on, such as sm_90"))
+}
 
+impl Packer {
     /// What to build for, where the code needs at least `oldest`.
     pub(crate) fn architectures_from(&self, oldest: u32) -> Vec<u32> {
         let mut all: Vec<u32> = self.architectures.iter().map(|&arch| arch.max(oldest)).collect();
+        all.sort_unstable();
         all.dedup();
         all
     }
@@ -65,15 +49,13 @@ impl Packer {
             .args(["--quiet", "--message-format=json-render-diagnostics"]);
         let messages = process::output(cargo.env("PTX_ARCH", names.join(",")).stderr(Stdio::inherit()));
         let is_test = arguments[0] == "test";
-        let program = |line: &str| {
-            let message: Value = serde_json::from_str(line).ok()?;
-            message["executable"]
-                .as_str()
-                .filter(|_| message["profile"]["test"] == is_test)
-                .map(PathBuf::from)
+        let executable = |message| match message {
+            Message::CompilerArtifact(artifact) if artifact.profile.test == is_test => artifact.executable,
+            _ => None,
         };
         messages
-            .and_then(|text| text.lines().find_map(program))
+            .and_then(|text| Message::parse_stream(text.as_bytes()).flatten().find_map(executable))
+            .map(PathBuf::from)
             .ok_or(format!("cargo {} failed", arguments.join(" ")))
     }
 

@@ -15,8 +15,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
 
-/// Makes `run` print its [`Card`]. That is a process of its own, so that the runner holds no context.
-pub(crate) const DESCRIBE: &str = "--describe-device";
 /// A context with its heap, and a test's buffers.
 const CONTEXT_BYTES: u64 = 1 << 30;
 
@@ -110,7 +108,7 @@ impl Machine {
 
     pub(crate) fn card(&self, simulate: bool) -> Result<Card> {
         let mut command = self.command(env::current_exe().map_err(|error| error.to_string())?.into());
-        command.arg(DESCRIBE);
+        command.arg("--describe-device");
         let mut job = Job::start(command, Duration::from_secs(60))?;
         let ending = loop {
             match job.poll() {

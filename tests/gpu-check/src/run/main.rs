@@ -1,4 +1,4 @@
-//! The `run` of an unpacked archive. See `usage.txt`.
+//! The `run` of an unpacked archive.
 
 mod case;
 mod job;
@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
+use clap::Parser;
 use ptx_gpu_check::{PLAN_FILE, Plan};
 use ptx_system::{Result, files};
 
@@ -33,13 +34,15 @@ fn main() -> ExitCode {
 /// Whether all went well.
 fn run() -> Result<bool> {
     let start = Instant::now();
-    if env::args_os().nth(1).is_some_and(|argument| argument == machine::DESCRIBE) {
+    let options = match Options::try_parse() {
+        Ok(options) => options,
+        Err(message) => {
+            _ = message.print();
+            return Ok(!message.use_stderr());
+        }
+    };
+    if options.describe_device {
         say(serde_json::json!(Card::open().map_err(|error| error.to_string())?));
-        return Ok(true);
-    }
-    let options = Options::read(env::args_os().skip(1))?;
-    if options.help {
-        say(options::USAGE.trim_end());
         return Ok(true);
     }
     let path = env::current_exe()

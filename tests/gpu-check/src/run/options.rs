@@ -1,6 +1,5 @@
 //! The command line, and the cases that it chooses.
 
-use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::thread;
@@ -9,48 +8,47 @@ use std::time::Duration;
 use ptx_gpu_check::{Case, Part, Plan};
 use ptx_system::Result;
 
-pub(crate) const USAGE: &str = include_str!("usage.txt");
-/// Leaves ten seconds of eight minutes to end the last cases and write the reports.
+/// Eight minutes, less ten seconds to kill the last cases and write the reports.
 const BUDGET: Duration = Duration::from_secs(470);
 
+/// Runs the tests and benchmarks of rustc_codegen_ptx on the first GPU; CUDA_VISIBLE_DEVICES chooses another.
+#[derive(clap::Parser)]
+#[command(name = "run", args_override_self = true)]
+#[command(
+    after_help = "The exit status is 0 if a case passed, none failed and the budget was enough, and otherwise 1."
+)]
 pub(crate) struct Options {
-    pub(crate) help: bool,
+    /// Name the parts, or the cases of those given
+    #[arg(long)]
     pub(crate) list: bool,
+    /// Use the simulator, and no GPU
+    #[arg(long = "sim")]
     pub(crate) simulate: bool,
+    /// Where to write gpu-check.json and gpu-check.md (the working folder)
+    #[arg(long, value_name = "FOLDER")]
     pub(crate) out: Option<PathBuf>,
-    pub(crate) budget: Duration,
-    pub(crate) jobs: usize,
-    /// Each is `PART` or `PART/TEXT`.
+    /// When to stop (470, and never with --sim)
+    #[arg(long, value_name = "SECONDS")]
+    budget: Option<NonZero<u64>>,
+    /// The most cases at once (one for each core, as far as the GPU's memory allows)
+    #[arg(long, value_name = "COUNT")]
+    jobs: Option<NonZero<usize>>,
+    /// Print the GPU's properties as JSON. A child process does this, so that the runner holds no CUDA context
+    #[arg(long, hide = true)]
+    pub(crate) describe_device: bool,
+    /// The parts to run, in place of all. PART/TEXT takes the cases of a part whose names hold the text
+    #[arg(value_name = "PART")]
     pub(crate) choices: Vec<String>,
 }
 
 impl Options {
-    pub(crate) fn read(mut arguments: impl Iterator<Item = OsString>) -> Result<Self> {
-        let (mut help, mut list, mut simulate) = (false, false, false);
-        let (mut out, mut budget, mut jobs, mut choices) = (None, None, None, Vec::new());
-        while let Some(argument) = arguments.next() {
-            let argument = argument.to_string_lossy();
-            let mut value = || arguments.next().ok_or(format!("{argument} needs a value"));
-            let number = |text: OsString| {
-                let number = text.to_str().and_then(|text| text.parse::<NonZero<usize>>().ok());
-                number.ok_or(format!("{argument} needs a whole number from 1, not `{}`", text.display()))
-            };
-            match &*argument {
-                "-h" | "--help" => help = true,
-                "--list" => list = true,
-                "--sim" => simulate = true,
-                "--out" => out = Some(value()?.into()),
-                "--budget" => budget = Some(Duration::from_secs(number(value()?)?.get() as u64)),
-                "--jobs" => jobs = Some(number(value()?)?),
-                option if option.starts_with('-') => {
-                    return Err(format!("unknown option `{option}`\n\n{USAGE}"));
-                }
-                choice => choices.push(choice.to_owned()),
-            }
-        }
-        let budget = budget.unwrap_or(if simulate { Duration::MAX } else { BUDGET });
-        let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
-        Ok(Self { help, list, simulate, out, budget, jobs, choices })
+    pub(crate) fn budget(&self) -> Duration {
+        let default = if self.simulate { Duration::MAX } else { BUDGET };
+        self.budget.map_or(default, |seconds| Duration::from_secs(seconds.get()))
+    }
+
+    pub(crate) fn jobs(&self) -> usize {
+        self.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get)
     }
 
     /// The chosen cases, in the order of the plan.

@@ -34,6 +34,7 @@ pub(crate) fn run(
     start: Instant,
 ) -> Vec<Outcome> {
     catch_interruptions();
+    let (budget, jobs) = (options.budget(), options.jobs());
     let (mut outcomes, mut running) =
         (Vec::from_iter(cases.iter().map(|_| None)), Vec::<(usize, Job)>::new());
     let mut conclude = |index: usize, verdict, seconds, output| {
@@ -52,13 +53,13 @@ pub(crate) fn run(
         if INTERRUPTED.load(Ordering::Relaxed) {
             break "the run was interrupted".to_owned();
         }
-        if start.elapsed() > options.budget || next == cases.len() && running.is_empty() {
-            break format!("the budget of {} s was spent", options.budget.as_secs());
+        if start.elapsed() > budget || next == cases.len() && running.is_empty() {
+            break format!("the budget of {} s was spent", budget.as_secs());
         }
         let wanted =
             running.iter().map(|&(index, _)| index).chain([next]).filter_map(|index| cases.get(index));
         let loads: Vec<_> = wanted.map(|(_, case)| case.load).collect();
-        if next == cases.len() || loads.len() > options.jobs || !card.holds(&loads) {
+        if next == cases.len() || loads.len() > jobs || !card.holds(&loads) {
             thread::sleep(Duration::from_millis(5));
             continue;
         }
