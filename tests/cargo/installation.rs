@@ -1,12 +1,11 @@
 //! `cargo install`, from packages and from git, by the commands of the manual.
 
-use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use ptx_tests::{Scratch, assert_mentions, dist, root, succeed};
+use ptx_tests::{Scratch, assert_mentions, dist, needs_full_run, root, succeed};
 
 use crate::commands::from_nothing_to_a_tested_kernel;
 use crate::project::{as_user, run};
@@ -77,10 +76,7 @@ impl Machine {
 
 #[test]
 fn installed_from_packages_or_from_git_it_needs_no_checkout() {
-    if env::var_os("PTX_TESTS_FULL").is_none() {
-        // Past the harness, which would hide it and say "ok".
-        return writeln!(io::stderr(), "the installation is tested only with --full").unwrap();
-    }
+    needs_full_run();
     let machine = Machine::new();
     let cargo_ptx = |words: &str| run(&mut machine.shell(&machine.0.path(""), &format!("cargo ptx {words}")));
     machine.install("cargo package");

@@ -1,5 +1,8 @@
 //! `ptx-build` and `cargo ptx`, as a user with stable Rust runs them.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
+
 mod build_script;
 mod commands;
 mod device_tests;

@@ -1,8 +1,12 @@
 //! Ways to start the compiler, what it writes, and how it refuses bad input.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
+
 mod bad_input;
 mod c_twins;
 mod device_library;
+mod harness;
 mod invocation;
 mod machine_code;
 mod many_crates;

@@ -394,9 +394,8 @@ fn the_manifest_says_what_stack_a_recursion_needs() {
 #[test]
 fn that_recursion_overflows_the_usual_stack() {
     in_own_process(|| {
-        if needs_simulator("a sure check for stack overflow") {
-            assert_eq!(descend(&compile(RECURSIVE, &["-O"]), 1024), None);
-        }
+        needs_simulator("a sure check for stack overflow");
+        assert_eq!(descend(&compile(RECURSIVE, &["-O"]), 1024), None);
     });
 }
 

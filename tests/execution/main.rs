@@ -1,5 +1,7 @@
 //! Launches kernels, and checks what they compute.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
 #![feature(c_variadic, core_float_math, f16, portable_simd)]
 #![allow(
     improper_ctypes_definitions,

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use ptx_host::{Device, Error};
-use ptx_tests::{assert_mentions, device, download, in_own_process_with, stream, succeed, upload};
+use ptx_tests::{assert_mentions, device, download, in_own_process_with, skip, stream, succeed, upload};
 
 use crate::arguments::{assert_mixed_arguments_arrive, launch};
 use crate::mock::{SPY, with_driver};
@@ -95,12 +95,12 @@ fn an_older_driver_gets_the_ptx_of_a_fatbin_and_a_cubin_names_both_versions() {
 
 #[test]
 fn no_driver_is_an_error() {
-    let stderr = in_own_process_with(
+    in_own_process_with(
         |command| _ = command.env_remove("LD_LIBRARY_PATH"),
         || {
             // SAFETY: this loads libcuda, which is made to be loaded at run time.
             if unsafe { ptx_host::cudarc::driver::sys::is_culib_present() } {
-                return eprintln!("skipped: this machine has a driver");
+                skip("this machine has a driver");
             }
             assert_mentions(
                 &Device::open(0).unwrap_err().to_string(),
@@ -108,5 +108,4 @@ fn no_driver_is_an_error() {
             );
         },
     );
-    eprint!("{stderr}");
 }

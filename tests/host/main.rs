@@ -1,5 +1,8 @@
 //! `ptx-host`, with kernels that nvcc compiles, so that it is judged apart from our backend.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
+
 mod arguments;
 mod drivers;
 mod loading;

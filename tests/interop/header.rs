@@ -113,18 +113,15 @@ fn awkward_names_types_and_comments_compile() {
         "-o",
         "main",
     ]));
-    if has_cuda_13() {
-        succeed(&mut launched(&folder, "main"));
-    }
+    needs_cuda_13();
+    succeed(&mut launched(&folder, "main"));
 }
 
 #[test]
 fn clang_too_compiles_what_is_awkward() {
     let folder = library(AWKWARD, &["-Awarnings"]);
     folder.write("main.cu", USES);
-    if let Some(mut clang) = clang(&folder) {
-        succeed(clang.args(["-c", "main.cu"]));
-    }
+    succeed(clang(&folder).args(["-c", "main.cu"]));
 }
 
 #[test]

@@ -60,9 +60,8 @@ fn a_kernel_calls_what_nvcc_compiled() {
 
 #[test]
 fn a_kernel_calls_into_an_archive_for_other_architectures() {
-    if needs_architecture(80) {
-        assert_calls_into("libhelpers.a", "-Ctarget-cpu=sm_80");
-    }
+    needs_architecture(80);
+    assert_calls_into("libhelpers.a", "-Ctarget-cpu=sm_80");
 }
 
 fn assert_calls_into(input: &str, flag: &str) {

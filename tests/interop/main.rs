@@ -1,5 +1,8 @@
 //! Rust kernels in CUDA C++ and Python programs, and the other way round.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
+
 mod foreign;
 mod header;
 mod linking;

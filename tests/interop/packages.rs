@@ -67,24 +67,23 @@ fn compile_launches(library: &Path) -> Scratch {
 fn nvcc_launches_rust_kernels() {
     let folder = compile_launches(&LIBRARY);
     succeed(nvcc_for_device(&folder).args(["launches.o", "-o", "static"]).arg(&*LIBRARY));
-    if has_cuda_13() {
-        assert_launches_pass(&folder);
-    }
+    needs_cuda_13();
+    assert_launches_pass(&folder);
 }
 
 #[test]
 fn nvcc_launches_the_kernels_of_a_debug_build() {
     succeed(&mut build_debug_library(&root("tests/interop/kernels")));
     let folder = compile_launches(&target_dir().join("debug/libmixed_bag.a"));
-    if has_cuda_13() {
-        assert_launches_pass(&folder);
-    }
+    needs_cuda_13();
+    assert_launches_pass(&folder);
 }
 
 #[test]
 fn clang_launches_rust_kernels() {
     let (folder, library) = (Scratch::new(), &*LIBRARY);
-    let Some(mut clang) = clang(&folder).filter(|_| has_cuda_13()) else { return };
+    needs_cuda_13();
+    let mut clang = clang(&folder);
     clang.arg("-I").arg(built("")).arg(program("launches.cu")).arg(library);
     // The newer driver links through a program that is packaged apart.
     succeed(clang.args(["--no-offload-new-driver", "-o", "main", "-lcudart", "-L"]).arg(nvidia_libraries()));
@@ -140,10 +139,9 @@ heights, src/lib.rs:42: index out of bounds: the len is 1000 but the index is 10
         .arg(format!("-DRUST_TARGET_DIR={}", target_dir().display()));
     succeed(&mut configure);
     succeed(folder.command(&cmake).args(["--build", "."]));
-    if has_cuda_13() {
-        assert_eq!(succeed(&mut simulated(&folder, "particles")), expected);
-    }
     assert_eq!(python(&root("example/python/main.py"), "particles.fatbin"), expected);
+    needs_cuda_13();
+    assert_eq!(succeed(&mut simulated(&folder, "particles")), expected);
 }
 
 /// The package links one C++ function in itself, and leaves another to `nvlink`.
@@ -161,9 +159,8 @@ fn a_relocatable_package_and_cxx_call_each_other() {
     // The stand-in runs the PTX, so this is what shows that a GPU would find the kernel and its callee.
     let code = succeed(folder.command("cuobjdump").args(["--dump-sass", "--gpu-architecture=sm_90", "main"]));
     assert_mentions(&code, &["Function : lengths\n", "Function : cxx_length\n", "Function : rust_stretch\n"]);
-    if has_cuda_13() {
-        assert_eq!(succeed(&mut launched(&folder, "main")), "passed\n");
-    }
+    needs_cuda_13();
+    assert_eq!(succeed(&mut launched(&folder, "main")), "passed\n");
 }
 
 #[test]

@@ -17,9 +17,7 @@ fn build(folder: &Scratch) -> Command {
 /// On a GPU this shows that the program expects of the stand-in what NVIDIA's runtime does.
 #[test]
 fn a_cuda_program_runs_on_the_shared_runtime() {
-    if !has_cuda_13() {
-        return;
-    }
+    needs_cuda_13();
     let folder = Scratch::new();
     succeed(build(&folder).arg("--cudart=shared"));
     assert_needs_the_runtime(&folder, "main");
@@ -28,9 +26,7 @@ fn a_cuda_program_runs_on_the_shared_runtime() {
 
 #[test]
 fn a_cuda_program_runs_on_the_static_stand_in() {
-    if !has_cuda_13() {
-        return;
-    }
+    needs_cuda_13();
     let folder = Scratch::new();
     succeed(build(&folder).arg("-L").arg(dist("lib/sim")));
     assert_eq!(succeed(&mut simulated(&folder, "main")), PRINTED);
@@ -39,9 +35,7 @@ fn a_cuda_program_runs_on_the_static_stand_in() {
 /// NVIDIA's library names its errors without a driver.
 #[test]
 fn errors_have_nvidias_names() {
-    if !has_cuda_13() {
-        return;
-    }
+    needs_cuda_13();
     let folder = Scratch::new();
     let source = r#"
         #include <stdio.h>

@@ -8,9 +8,8 @@ use crate::support::*;
 #[test]
 fn the_stubs_follow_the_default_stream_and_wait_for_no_other() {
     // A GPU may run independent streams through one of its few hardware queues.
-    if !needs_simulator("streams that never hold each other up") || !has_cuda_13() {
-        return;
-    }
+    needs_simulator("streams that never hold each other up");
+    needs_cuda_13();
     for default in ["legacy", "per-thread"] {
         let (folder, library) = (Scratch::new(), &*LIBRARY);
         let mut compile = nvcc(&folder);

@@ -15,13 +15,16 @@ pub fn nvidia_libraries() -> PathBuf {
     ["lib/cuda/lib64", "lib/cuda/lib"].map(dist).into_iter().find(|folder| folder.is_dir()).unwrap()
 }
 
-/// Whether programs built with this toolkit can run on the stand-in runtime. Says so if not.
-pub fn has_cuda_13() -> bool {
-    let found = nvidia_libraries().join("libcudart.so.13").exists();
-    if !found {
+/// Whether programs built with this toolkit can run on the stand-in runtime.
+pub fn is_cuda_13() -> bool {
+    nvidia_libraries().join("libcudart.so.13").exists()
+}
+
+/// Skips the rest of the test unless [`is_cuda_13`].
+pub fn needs_cuda_13() {
+    if !is_cuda_13() {
         skip("the stand-in runtime is CUDA 13's, and the toolkit is another");
     }
-    found
 }
 
 /// nvcc for the oldest architecture, whose code suits a link for any other.
@@ -85,12 +88,9 @@ pub fn tool(variable: &str) -> PathBuf {
     env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set; run `./y.sh test`")).into()
 }
 
-/// clang as a CUDA compiler, unless `./y.sh test` has said that it cannot get one.
-pub fn clang(folder: &Scratch) -> Option<Command> {
-    let Some(clang) = env::var_os("CLANGXX") else {
-        skip("there is no clang");
-        return None;
-    };
+/// clang as a CUDA compiler. Skips the test if `./y.sh test` could not get one.
+pub fn clang(folder: &Scratch) -> Command {
+    let Some(clang) = env::var_os("CLANGXX") else { skip("there is no clang") };
     let mut command = folder.command(clang);
     let toolkit = dist("lib/cuda").canonicalize().unwrap();
     command.args(["--cuda-gpu-arch=sm_75", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-cuda-version"]);
@@ -98,5 +98,5 @@ pub fn clang(folder: &Scratch) -> Option<Command> {
     // conda keeps the headers apart, and clang includes one of cuRAND's whether or not it is used.
     command.arg("-isystem").arg(toolkit.join(format!("targets/{}-linux/include", env::consts::ARCH)));
     command.arg("-idirafter").arg(folder.write("curand/curand_mtgp32_kernel.h", "").with_file_name(""));
-    Some(command)
+    command
 }

@@ -3,6 +3,9 @@
 //! Each probe spells out its instructions, so it shows the device and `ptxas` rather than our code. On the
 //! simulator a pass only says that it agrees with the assumption. docs/hardware.md lists what rests on each.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
+
 mod arithmetic;
 mod memory;
 mod threads;

@@ -49,9 +49,7 @@ fn mapped_memory_keeps_what_was_written_before_a_trap() {
 /// See `descriptor.rs` in the backend. The load's address is a register that nothing has set.
 #[test]
 fn the_load_that_anchors_the_descriptor_is_never_made() {
-    if !needs_architecture(90) {
-        return;
-    }
+    needs_architecture(90);
     let source = r#"
         #[unsafe(no_mangle)]
         pub unsafe extern "ptx-kernel" fn k(input: &[u32], output: *mut u32) {
@@ -108,14 +106,13 @@ fn cvta_and_back_keeps_an_address_within_the_window() {
         {SHARED}
         "#
     ));
-    if needs_gpu("a result for `cvta` of null") {
-        let found = run(&kernel, shape(1, 1), &[0, 0, 1, 1]);
-        observe(format_args!(
-            "null comes back from shared space as {:#x}",
-            u64::from(found[1]) << 32 | u64::from(found[0])
-        ));
-        assert_eq!(found[2..], [0, 0]);
-    }
+    needs_gpu("a result for `cvta` of null");
+    let found = run(&kernel, shape(1, 1), &[0, 0, 1, 1]);
+    observe(format_args!(
+        "null comes back from shared space as {:#x}",
+        u64::from(found[1]) << 32 | u64::from(found[0])
+    ));
+    assert_eq!(found[2..], [0, 0]);
 }
 
 #[test]

@@ -113,9 +113,7 @@ fn match_all_compares_the_live_lanes_from_different_instructions() {
 fn lanes_at_different_barriers_pass_together_or_not_at_all() {
     isolated(|| {
         let kernel = kernel(r#"asm!("barrier.sync {};", in(reg32) 1 + tid / 16); *data.add(thread()) = 1;"#);
-        if !needs_gpu("an answer, since the simulator refuses this") {
-            return;
-        }
+        needs_gpu("an answer, since the simulator refuses this");
         let (kernel, mut data) = (kernel.kernel("k"), upload(&[0u32; 32]));
         // SAFETY: there is a word for each thread.
         unsafe { kernel.call(stream()).pointer_mut(&mut data).launch(shape(1, 32)) }.unwrap();

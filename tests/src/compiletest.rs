@@ -12,6 +12,7 @@ use std::process::Command;
 use compiletest_rs::Config;
 pub use compiletest_rs::common::Mode;
 
+use crate::harness::Arguments;
 use crate::{Scratch, build_device_library, dist, root};
 
 /// Runs the tests in `tests/FOLDER` whose names match the command line. `rustc` is the program
@@ -32,7 +33,7 @@ pub fn run(mode: Mode, folder: &str, rustc: &str) {
         strict_headers: true,
         llvm_filecheck: Some(filecheck().get_program().into()),
         bless: env::var_os("PTX_TESTS_BLESS").is_some(),
-        filters: filters(),
+        filters: Arguments::from_args().filters,
         ..Config::default()
     });
 }
@@ -40,17 +41,4 @@ pub fn run(mode: Mode, folder: &str, rustc: &str) {
 /// LLVM's FileCheck, as found by `./y.sh test`.
 pub fn filecheck() -> Command {
     Command::new(env::var_os("FILECHECK").map_or_else(|| "FileCheck".into(), PathBuf::from))
-}
-
-/// The names on the command line, without the options meant for Rust's usual test harness.
-fn filters() -> Vec<String> {
-    let (mut arguments, mut filters) = (env::args().skip(1), Vec::new());
-    while let Some(argument) = arguments.next() {
-        if ["--skip", "--test-threads", "--color", "--format"].contains(&argument.as_str()) {
-            arguments.next();
-        } else if !argument.starts_with('-') {
-            filters.push(argument);
-        }
-    }
-    filters
 }

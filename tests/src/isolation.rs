@@ -29,8 +29,12 @@ pub fn in_own_process_with(configure: impl FnOnce(&mut Command), body: impl FnOn
     configure(&mut command);
     let output = command.output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+    if let Some(why) = stderr.lines().find_map(|line| line.strip_prefix(SKIPPED))
+        && output.status.success()
+    {
+        skip(why);
+    }
     assert_eq!(output.status.code(), Some(PASSED), "{test} failed in its own process:\n{stderr}");
-    stderr.lines().filter_map(|line| line.strip_prefix(SKIPPED)).for_each(skip);
     stderr
 }
 

@@ -28,11 +28,17 @@
 //! | `probes` | What we assume of a GPU and no manual promises |
 //! | `gpu-check` | The archive of `./y.sh pack`, which takes tests to a machine with a GPU |
 
+#![feature(internal_output_capture, test)]
+#![allow(internal_features, reason = "the harness captures output as libtest does")]
+
+extern crate test;
+
 mod commands;
 mod compile;
 pub mod compiletest;
 mod device_library;
 mod differential;
+pub mod harness;
 mod isolation;
 mod launch;
 mod recording;
@@ -45,7 +51,7 @@ pub use crate::differential::assert_same_on_device;
 pub use crate::isolation::{in_own_process, in_own_process_with, with_race_checks};
 pub use crate::launch::{device, download, reserve_stack, stream, threads, upload};
 pub use crate::recording::recorded;
-pub use crate::skipping::{needs_architecture, needs_gpu, needs_simulator, skip};
+pub use crate::skipping::{needs_architecture, needs_full_run, needs_gpu, needs_simulator, skip};
 
 /// The manual's host program must compile. Its kernel and its commands are run by `compiler/invocation.rs`.
 #[cfg(doctest)]

@@ -162,7 +162,20 @@ fn check(seed: u64, level: &str) {
     folder.write("main.cu", format!("{CXX_START}{cxx_callees}{cxx_kernels}{CXX_SHOW}{main}"));
     succeed(nvcc_for_device(&folder).args(["-dc", "main.cu"]));
     succeed(nvcc_for_device(&folder).args(["--cudart=shared", "main.o", "libkernels.a", "-o", "main"]));
-    if has_cuda_13() {
+
+    // Through our own link of nvcc's object, which brings its kernels along.
+    let object = format!("-Clink-arg={}", folder.path("main.o").display());
+    let module = compile(&programs.rust, &[&flags[..], &[&object]].concat()).load();
+    for (number, case) in programs.cases.iter().enumerate() {
+        let (kernel, mut out) =
+            (module.kernel(&format!("calls_cxx_{number}")).unwrap(), upload(&vec![0u64; case.words.len()]));
+        // SAFETY: `out` has room for all the words of the case.
+        unsafe { kernel.call(stream()).pointer_mut(&mut out).launch(threads(1)) }.unwrap();
+        compare("Rust calls merged C++", case, &download(&out), case.words.len());
+    }
+
+    // A toolkit whose programs cannot run makes this a skip, but only after the other faults are reported.
+    if is_cuda_13() {
         let printed = succeed(&mut launched(&folder, "main"));
         let mut lines =
             printed.lines().map(|line| line.split_whitespace().map(|word| word.parse().unwrap()).collect());
@@ -176,18 +189,8 @@ fn check(seed: u64, level: &str) {
             }
         }
     }
-
-    // Through our own link of nvcc's object, which brings its kernels along.
-    let object = format!("-Clink-arg={}", folder.path("main.o").display());
-    let module = compile(&programs.rust, &[&flags[..], &[&object]].concat()).load();
-    for (number, case) in programs.cases.iter().enumerate() {
-        let (kernel, mut out) =
-            (module.kernel(&format!("calls_cxx_{number}")).unwrap(), upload(&vec![0u64; case.words.len()]));
-        // SAFETY: `out` has room for all the words of the case.
-        unsafe { kernel.call(stream()).pointer_mut(&mut out).launch(threads(1)) }.unwrap();
-        compare("Rust calls merged C++", case, &download(&out), case.words.len());
-    }
     assert!(faults.is_empty(), "{types}seed {seed}, {level}:\n{faults}");
+    needs_cuda_13();
 }
 
 #[test]
@@ -202,8 +205,6 @@ fn values_pass_intact_with_optimization() {
 
 #[test]
 fn more_signatures_pass_in_a_full_run() {
-    if std::env::var_os("PTX_TESTS_FULL").is_none() {
-        return ptx_tests::skip("it needs `./y.sh test --full`");
-    }
+    ptx_tests::needs_full_run();
     (3..11).for_each(|seed| check(seed, &format!("-Copt-level={}", seed % 4)));
 }

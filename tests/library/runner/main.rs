@@ -47,6 +47,10 @@ fn run() -> Result<ExitCode> {
     let work = Path::new(env!("CARGO_TARGET_TMPDIR")).join("library");
     let _lock = system::lock(&work)?;
     let plan = Plan::new(&Facade::for_host(&work.join("host"))?, &options)?;
+    if options.arguments.is_listing() {
+        plan.units.iter().flat_map(|unit| &unit.tests).for_each(|name| println!("{name}: test"));
+        return Ok(ExitCode::SUCCESS);
+    }
     if let Some(folder) = &options.export {
         return sample::export(&plan.units, &Compiler::prepare(&work, &options)?, folder)
             .map(|()| ExitCode::SUCCESS);

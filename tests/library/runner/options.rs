@@ -4,6 +4,8 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::{env, thread};
 
+use ptx_tests::harness::Arguments;
+
 use crate::Result;
 
 pub(crate) struct Options {
@@ -17,9 +19,7 @@ pub(crate) struct Options {
     pub(crate) export: Option<PathBuf>,
     /// Such a folder, to run instead of compiling.
     pub(crate) import: Option<PathBuf>,
-    filters: Vec<String>,
-    skips: Vec<String>,
-    exact: bool,
+    pub(crate) arguments: Arguments,
 }
 
 impl Options {
@@ -37,7 +37,7 @@ impl Options {
             }
             None => thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
         };
-        let mut options = Self {
+        Ok(Self {
             full: is_set("PTX_TESTS_FULL"),
             opt_level,
             ptxas: is_set("PTX_LIBRARY_PTXAS"),
@@ -46,27 +46,8 @@ impl Options {
             architecture: variable("PTX_TESTS_ARCH").unwrap_or("sm_75".to_owned()),
             export: env::var_os("PTX_LIBRARY_EXPORT").map(PathBuf::from),
             import: env::var_os("PTX_LIBRARY_IMPORT").map(PathBuf::from),
-            filters: Vec::new(),
-            skips: Vec::new(),
-            exact: false,
-        };
-        let mut arguments = env::args().skip(1);
-        while let Some(argument) = arguments.next() {
-            match argument.as_str() {
-                "--exact" => options.exact = true,
-                "--skip" => options.skips.extend(arguments.next()),
-                "--test-threads" | "--color" | "--format" => _ = arguments.next(),
-                option if option.starts_with('-') => {}
-                _ => options.filters.push(argument),
-            }
-        }
-        Ok(options)
-    }
-
-    /// Whether the command line asks for this test, by the rules of Rust's usual test harness.
-    pub(crate) fn wants(&self, name: &str) -> bool {
-        let matches = |text: &String| if self.exact { name == text } else { name.contains(text) };
-        (self.filters.is_empty() || self.filters.iter().any(matches)) && !self.skips.iter().any(matches)
+            arguments: Arguments::from_args(),
+        })
     }
 }
 

@@ -58,7 +58,7 @@ impl Plan {
             let treatments = treatments.headings(&name);
             let has = |heading| treatments.contains(&heading);
             let is_quick = !has(OPTIMIZED) && (has(QUICK_OPTIMIZED) || !has(FULL_ONLY));
-            if !options.wants(&name) || !(options.full || is_quick) {
+            if !options.arguments.selects(&name) || !(options.full || is_quick) {
                 continue;
             }
             if let Some(&reason) = reasons.headings(&name).first() {

@@ -1,5 +1,8 @@
 //! Launches of `#[kernel]`s. Two packages run this: one with a release build, one with a debug build.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
+
 #[cfg(debug_assertions)]
 extern crate debug_kernels as kernels;
 

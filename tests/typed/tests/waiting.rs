@@ -50,8 +50,8 @@ impl Gate {
 }
 
 /// A GPU may run independent streams through one of its few hardware queues.
-fn has_independent_streams() -> bool {
-    needs_simulator("streams that never hold each other up")
+fn needs_independent_streams() {
+    needs_simulator("streams that never hold each other up");
 }
 
 fn is_busy(stream: &CudaStream) -> bool {
@@ -95,9 +95,7 @@ fn once_the_module_is_loaded_no_launch_makes_a_call_that_may_wait() {
 
 #[test]
 fn launches_go_on_while_the_device_is_busy_and_another_thread_waits_for_it() {
-    if !has_independent_streams() {
-        return;
-    }
+    needs_independent_streams();
     in_own_process(|| {
         let (held, free, x, mut y) = (own_stream(), own_stream(), upload(&[1.0]), upload(&[0.0]));
         PTX_MODULE.load(device().context()).unwrap();
@@ -137,9 +135,7 @@ fn assert_only_a_write_waits(slow_read: impl FnOnce(&Arc<CudaStream>, &CudaSlice
 
 #[test]
 fn streams_that_only_read_a_buffer_do_not_wait_for_each_other() {
-    if !has_independent_streams() {
-        return;
-    }
+    needs_independent_streams();
     in_own_process(|| {
         assert_only_a_write_waits(|stream, from, to| drop(slow_copy(0, from, to).launch(stream, 1).unwrap()));
         assert_only_a_write_waits(|stream, from, to| stream.memcpy_dtod(from, to).unwrap());
