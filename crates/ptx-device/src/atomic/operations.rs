@@ -103,7 +103,7 @@ macro_rules! on_host {
         let atomic = core::sync::atomic::$atomic::from_ptr($at.cast());
         let bits = |value: Self| core::mem::transmute_copy(&value);
         let (Ok(old) | Err(old)) =
-            atomic.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |old| new(old).map(bits));
+            atomic.try_update(Ordering::SeqCst, Ordering::SeqCst, |old| new(old).map(bits));
         value(old)
     }};
 }
