@@ -5,7 +5,7 @@ use std::fs;
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 use ptx_abi::launch::PanicDetail;
-use ptx_abi::{Cubin, CubinKernel, Interface, Kernel, builtins};
+use ptx_abi::{Cubin, CubinKernel, Interface, Kernel, MAX_STACK_BYTES, builtins};
 use rustc_data_structures::fx::{FxHashMap, FxHashSet};
 use rustc_session::Session;
 
@@ -28,8 +28,6 @@ use crate::passes::{Manager, Stage};
 const LIBDEVICE_PREFIX: &str = "__nv_";
 /// The bytes of constant memory that a module may define.
 const CONSTANT_LIMIT: u64 = 64 * 1024;
-/// The bytes of local memory that a thread may have, on every GPU.
-const STACK_LIMIT: u64 = 512 * 1024;
 
 pub(super) struct Linker<'a> {
     pub(super) sess: &'a Session,
@@ -180,7 +178,7 @@ impl Linker<'_> {
 
     fn check_sizes(&self, module: &Module<'_>, machine: &Machine) {
         self.refuse(machine, &spaces::oversized_kernels(module, machine));
-        self.refuse(machine, &stack::oversized_variables(module, machine, STACK_LIMIT));
+        self.refuse(machine, &stack::oversized_variables(module, machine, MAX_STACK_BYTES));
         let bytes = spaces::constant_bytes(module, machine);
         if bytes > CONSTANT_LIMIT {
             errors::too_much_constant_memory(self.sess.dcx(), bytes, CONSTANT_LIMIT);
@@ -191,10 +189,10 @@ impl Linker<'_> {
     pub(super) fn check_stacks(&self, cubin: &Cubin) {
         let refusal = |kernel: &CubinKernel| {
             let stack = kernel.stack.or(kernel.recursion.map(|recursion| recursion.base));
-            let bytes = stack.map(u64::from).filter(|&bytes| bytes > STACK_LIMIT)?;
+            let bytes = stack.map(u64::from).filter(|&bytes| bytes > MAX_STACK_BYTES)?;
             let source =
                 self.inputs.kernels().find(|source| names::legal_spelling(&source.name) == kernel.name)?;
-            Some((source.name.clone(), Obstacle::TooMuchStack { bytes, limit: STACK_LIMIT }))
+            Some((source.name.clone(), Obstacle::TooMuchStack { bytes, limit: MAX_STACK_BYTES }))
         };
         self.refuse(&Machine::portable(), &cubin.kernels.iter().filter_map(refusal).collect::<Vec<_>>());
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use ptx_abi::launch::marker;
-use ptx_abi::{Manifest, Typed};
+use ptx_abi::{MAX_STACK_BYTES, Manifest, Typed};
 
 use crate::header::{Declared, Header};
 use crate::text::{declare, quoted};
@@ -19,7 +19,7 @@ pub(crate) fn source(header: &Header<'_>, manifest: &Manifest) -> String {
     if let Some(types) = &header.launch_types {
         let constants = format!(
             "namespace rust_ptx {{\n\
-             enum {{ UNSIGNED = {}, SIGNED = {}, DETAIL = {} }};\n}}\n",
+             enum {{ UNSIGNED = {}, SIGNED = {}, DETAIL = {}, MAX_STACK_BYTES = {MAX_STACK_BYTES} }};\n}}\n",
             marker::UNSIGNED,
             marker::SIGNED,
             marker::DETAIL

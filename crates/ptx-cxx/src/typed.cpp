@@ -35,7 +35,7 @@ namespace {
 
 enum { NON_BLOCKING = 1, HOST_TO_DEVICE = 1, MAPPED = 2, RELAXED_CAPTURE = 2, STACK_SIZE = 0, PER_THREAD = 2 };
 enum { MULTIPROCESSORS = 16, THREADS_PER_MULTIPROCESSOR = 39 };
-enum { PAGE = 4096, MAILBOXES = 32, MOST_STACK_BYTES = 512 << 10 };
+enum { PAGE = 4096, MAILBOXES = 32 };
 
 struct Batch;
 
@@ -146,7 +146,7 @@ bool load_kernels(int device) {
         for (const void *stub : kernel->stubs)
             if (cudaFuncGetAttributes(&attributes, stub)) return false;
         size_t needed = attributes.local > kernel->stack_bytes ? attributes.local : kernel->stack_bytes;
-        if (needed > stack && needed <= MOST_STACK_BYTES / 2 && needed * multiprocessors * threads <= free / 4)
+        if (needed > stack && needed <= MAX_STACK_BYTES / 2 && needed * multiprocessors * threads <= free / 4)
             stack = needed;
     }
     return reserve_stack(stack);

@@ -10,8 +10,7 @@ use crate::driver::RelaxedCapture;
 use crate::shape::Limits;
 use crate::{Device, Error, Kernel, Shape};
 
-/// The most that a thread can have, on every architecture.
-const MOST_STACK_BYTES: usize = 512 << 10;
+const MAX_STACK_BYTES: usize = ptx_abi::MAX_STACK_BYTES as usize;
 
 /// Keeps one thread from undoing another's change of the stack. A launch of a loaded kernel never takes it.
 static CHANGING_STACK: Mutex<()> = Mutex::new(());
@@ -70,7 +69,7 @@ impl Device {
         let size = bytes.max(crate::typed::reserved_stack(context));
         context.set_limit(CU_LIMIT_STACK_SIZE, size).map_err(|error| match error.0 {
             CUresult::CUDA_ERROR_INVALID_VALUE => {
-                refuse(format!("a thread has {MOST_STACK_BYTES} at most, and the driver keeps some of them"))
+                refuse(format!("a thread has {MAX_STACK_BYTES} at most, and the driver keeps some of them"))
             }
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
                 refuse(format!("the device has no room for that in each of its {threads} resident threads"))
@@ -137,5 +136,5 @@ pub(crate) fn raise_stack(context: &CudaContext, bytes: usize) -> Result<(), Dri
 /// The largest stack to reserve for a kernel that may never be launched: one that leaves three quarters of
 /// the free memory.
 pub(crate) fn affordable_stack(context: &CudaContext) -> Result<usize, DriverError> {
-    Ok((context.mem_get_info()?.0 / 4 / resident_threads(context)?.max(1)).min(MOST_STACK_BYTES / 2))
+    Ok((context.mem_get_info()?.0 / 4 / resident_threads(context)?.max(1)).min(MAX_STACK_BYTES / 2))
 }

@@ -2,6 +2,8 @@
 
 use std::ffi::CStr;
 
+use ptx_abi::nv_info;
+
 use super::field;
 
 /// Reads each `.entry NAME(.param .., .param ..)`.
@@ -16,12 +18,8 @@ pub(super) fn counts_in_ptx(text: &str) -> Vec<(String, usize)> {
     code.split(".entry").skip(1).filter_map(count).collect()
 }
 
-/// The section `.nv.info.NAME` is a list of attributes, with one for each parameter.
+/// The section `.nv.info.NAME` has an attribute for each parameter.
 pub(super) fn counts_in_cubin(elf: &[u8]) -> Option<Vec<(String, usize)>> {
-    /// `EIATTR_KPARAM_INFO`, and its second version for large parameters.
-    const PARAMETER: [u8; 2] = [0x17, 0x45];
-    /// The format of an attribute whose 16-bit value is the length of the data after it.
-    const SIZED: u8 = 4;
     let (table, header_size) = (elf.get(field(elf, 0x28, 8)? as usize..)?, field(elf, 0x3a, 2)?);
     let header = |index: u64| table.get((index * header_size) as usize..);
     let contents = |header| elf.get(field(header, 24, 8)? as usize..)?.get(..field(header, 32, 8)? as usize);
@@ -29,13 +27,8 @@ pub(super) fn counts_in_cubin(elf: &[u8]) -> Option<Vec<(String, usize)>> {
     let count = |index| {
         let name = CStr::from_bytes_until_nul(names.get(field(header(index)?, 0, 4)? as usize..)?).ok()?;
         let name = name.to_str().ok()?.strip_prefix(".nv.info.")?;
-        let (mut rest, mut count) = (contents(header(index)?)?, 0);
-        while let [format, attribute, low, high, after @ ..] = rest {
-            count += usize::from(PARAMETER.contains(attribute));
-            rest =
-                after.get(if *format == SIZED { u16::from_le_bytes([*low, *high]).into() } else { 0 }..)?;
-        }
-        Some((name.to_owned(), count))
+        let attributes = nv_info::attributes(contents(header(index)?)?)?;
+        Some((name.to_owned(), nv_info::parameters(&attributes).len()))
     };
     Some((0..field(elf, 0x3c, 2)?).filter_map(count).collect())
 }
