@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::{Result, edit_time, files, process};
 
-/// Gets a folder for its files.
+/// The path is a folder for the benchmark's files.
 type Benchmark = fn(&Context, &Path) -> Result;
 
 const BENCHMARKS: [(&str, Benchmark); 5] = [
@@ -19,7 +19,7 @@ const BENCHMARKS: [(&str, Benchmark); 5] = [
 ];
 
 /// The architecture of the counts in docs/performance.md.
-const COUNTED: &str = "sm_90";
+const COUNTED_ARCHITECTURE: &str = "sm_90";
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     BENCHMARKS.into_iter().map(|(name, _)| name)
@@ -43,15 +43,15 @@ fn program(context: &Context, package: &str) -> Result<Command> {
 }
 
 fn kernels(context: &Context, folder: &Path) -> Result {
-    let (bench, counted) = (|| program(context, "ptx-bench"), folder.join(COUNTED));
-    process::run(bench()?.args(["build", COUNTED]).arg(&counted))?;
+    let (bench, counted) = (|| program(context, "ptx-bench"), folder.join(COUNTED_ARCHITECTURE));
+    process::run(bench()?.args(["build", COUNTED_ARCHITECTURE]).arg(&counted))?;
     process::run(Device::Simulator.apply(&context.folders.dist, bench()?.arg("compare").arg(counted)))?;
     let Device::Gpu { architecture } = context.device(false) else {
         process::step("bench", "no kernel is timed, since that needs a GPU");
         return Ok(());
     };
     let timed = folder.join(&architecture);
-    if architecture != COUNTED {
+    if architecture != COUNTED_ARCHITECTURE {
         process::run(bench()?.args(["build-timed", &architecture]).arg(&timed))?;
     }
     process::run(bench()?.arg("time").arg(timed))

@@ -58,7 +58,7 @@ fn install_compiler(context: &Context) -> Result {
     let (backend, loader) = (context.dist(BACKEND), context.dist(LOADER));
     files::install(&context.built("librustc_codegen_ptx.so"), &backend)?;
     files::install(&context.built("libptx_backend_loader.so"), &loader)?;
-    // `-Zbinary-dep-depinfo` tells cargo of the loader alone, so its time must show a new backend.
+    // `-Zbinary-dep-depinfo` tells cargo of the loader alone, so its mtime must show a new backend.
     if files::modified(&loader)? < files::modified(&backend)? {
         files::touch(&loader)?;
     }

@@ -78,7 +78,7 @@ impl Context {
             // The cargo-ptx in dist/ has the checkout, and need not be rebuilt for each change to it.
             .env("CARGO_PTX_WITHOUT_SOURCES", "1")
             .env("RUSTC_BOOTSTRAP", "1")
-            // A crash is printed anyway. Its report file would land in the checkout or in rust-src.
+            // An ICE is printed anyway. Its `rustc-ice-*.txt` would land in the checkout or in rust-src.
             .env("RUSTC_ICE", "0");
         command
     }

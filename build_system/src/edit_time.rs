@@ -1,4 +1,4 @@
-//! Times the way from an edit of a new package's kernel to its result, by `cargo ptx run`.
+//! Measures the edit-compile-run latency: from an edit of a new package's kernel to its result, by `cargo ptx run`.
 
 use std::path::Path;
 use std::time::Instant;

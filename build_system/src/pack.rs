@@ -9,7 +9,7 @@ use crate::context::{CARGO_FLAGS, Context};
 use crate::{Result, files, process};
 
 const NAME: &str = "gpu-check";
-const MOST_BYTES: u64 = 48 << 20;
+const MAX_BYTES: u64 = 48 << 20;
 
 /// Both lists are separated by commas. Packs all parts if `parts` is empty.
 pub(crate) fn pack(context: &Context, architectures: &str, parts: &str) -> Result {
@@ -23,13 +23,13 @@ pub(crate) fn pack(context: &Context, architectures: &str, parts: &str) -> Resul
     process::run(fill.arg("--").args(CARGO_FLAGS))?;
 
     let archive = context.dist(&format!("{NAME}.tar.gz"));
-    let bytes = compress(&work, &archive, MOST_BYTES)?;
+    let bytes = compress(&work, &archive, MAX_BYTES)?;
     process::step("ready", format_args!("{} ({})", archive.display(), mebibytes(bytes)));
     Ok(())
 }
 
 /// Replaces `archive`, unless the new one is too large. Returns its size.
-fn compress(work: &Path, archive: &Path, most_bytes: u64) -> Result<u64> {
+fn compress(work: &Path, archive: &Path, max_bytes: u64) -> Result<u64> {
     let staged = Staged::new(archive);
     let mut tar = Command::new("tar");
     // Anyone may read it, whatever the umask was and whoever unpacks it.
@@ -45,11 +45,11 @@ fn compress(work: &Path, archive: &Path, most_bytes: u64) -> Result<u64> {
     process::run(tar.arg("--file").arg(staged.path()).arg(NAME).current_dir(work))?;
     let cannot_write = |error| format!("cannot write {}: {error}", archive.display());
     match staged.path().metadata().map_err(cannot_write)?.len() {
-        bytes if bytes <= most_bytes => staged.commit().map(|()| bytes).map_err(cannot_write),
+        bytes if bytes <= max_bytes => staged.commit().map(|()| bytes).map_err(cannot_write),
         bytes => Err(format!(
             "the archive would take {}, and the limit is {}; pack fewer architectures, or see what is large in {}",
             mebibytes(bytes),
-            mebibytes(most_bytes),
+            mebibytes(max_bytes),
             work.join(NAME).display()
         )),
     }

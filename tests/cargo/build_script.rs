@@ -9,7 +9,7 @@ use cargo_metadata::Message;
 use ptx_host::Device;
 use ptx_tests::{assert_mentions, dist, download, stream, succeed, threads, upload};
 
-use crate::project::{Project, json, messages, refusal, run};
+use crate::project::{Project, failure_of, json, messages, run};
 
 struct Built {
     image: PathBuf,
@@ -109,7 +109,10 @@ fn a_rebuilt_backend_is_noticed() {
         cargo.env("RUSTC_CODEGEN_PTX_DIST", project.path("dist"));
         cargo
     };
-    assert_mentions(&refusal(&mut check()), &["not installed", "librustc_codegen_ptx.so", "cargo ptx setup"]);
+    assert_mentions(
+        &failure_of(&mut check()),
+        &["not installed", "librustc_codegen_ptx.so", "cargo ptx setup"],
+    );
     install();
     let first = build(&mut check());
     assert_eq!(build(&mut check()).written, first.written);
@@ -172,7 +175,7 @@ fn one_fatbin_holds_every_architecture() {
         r#"#[cfg(target_feature = "sm_120")] #[unsafe(no_mangle)] pub extern "ptx-kernel" fn late() {}"#;
     project.edit("src/lib.rs", "#[allow", &format!("{extra} #[allow"));
     assert_mentions(
-        &refusal(&mut project.cargo("check")),
+        &failure_of(&mut project.cargo("check")),
         &["\"late\" is not the same for sm_80 and for sm_120"],
     );
 }
@@ -224,12 +227,12 @@ fn bad_options_are_named() {
     ];
     for (line, message) in cases {
         project.write("Cargo.toml", manifest.replace('#', line));
-        assert_mentions(&refusal(&mut project.cargo("check")), &[message]);
+        assert_mentions(&failure_of(&mut project.cargo("check")), &[message]);
     }
     project.write("Cargo.toml", manifest);
     fs::rename(project.path("src/lib.rs"), project.path("src/main.rs")).unwrap();
     assert_mentions(
-        &refusal(&mut project.cargo("check")),
+        &failure_of(&mut project.cargo("check")),
         &["has no library; put its kernels in src/lib.rs"],
     );
 }
@@ -272,7 +275,7 @@ fn device_errors_point_at_the_source() {
     let source = "unsafe extern \"C\" { safe fn getpid() -> u32; }\npub fn value() -> u32 { getpid() }";
     let project = Project::plain("errors", "", source);
     assert_mentions(
-        &refusal(&mut project.cargo("check")),
+        &failure_of(&mut project.cargo("check")),
         &["`getpid`", "src/lib.rs:10", "kernels for sm_75"],
     );
 
@@ -280,7 +283,7 @@ fn device_errors_point_at_the_source() {
     project.edit("Cargo.toml", "[build-", "[dependencies]\nerrors_helper = { path = \"helper\" }\n[build-");
     project.write("helper/Cargo.toml", "[package]\nname = \"errors_helper\"\nedition = \"2024\"");
     project.write("helper/src/lib.rs", "pub fn value() -> u32 { Some(1).unwrap() }");
-    let stderr = refusal(&mut project.cargo("check"));
+    let stderr = failure_of(&mut project.cargo("check"));
     assert_mentions(&stderr, &["`errors_helper` needs it", "cfg(not(target_os = \"cuda\"))"]);
     assert!(!stderr.contains("Some"), "{stderr}");
 }
@@ -303,12 +306,12 @@ fn a_mistake_in_a_kernel_is_an_ordinary_error_and_never_leaves_a_program() {
 
     // This is a mistake only where there is no `std`.
     project.edit("src/lib.rs", "let _: u32 = x", "let _ = ptx_host::Device::open(x as usize)");
-    let stderr = refusal(&mut project.cargo("build"));
+    let stderr = failure_of(&mut project.cargo("build"));
     assert_mentions(&stderr, &["do not compile for sm_75: src/lib.rs:5:", "`Device`"]);
 
     project.edit("src/lib.rs", "    let _", "    #[cfg(target_os = \"cuda\")]\n    let _");
     assert_mentions(
-        &refusal(&mut project.cargo("build")),
+        &failure_of(&mut project.cargo("build")),
         &["--> src/lib.rs:6", "could not compile the kernels"],
     );
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use ptx_tests::{assert_mentions, dist, succeed};
 
-use crate::project::{Project, refusal, run, target_dir};
+use crate::project::{Project, failure_of, run, target_dir};
 
 /// What the README promises, with a `cargo` that runs in the folder that it is given.
 pub fn from_nothing_to_a_tested_kernel(parent: &Path, cargo: impl Fn(&Path, &str) -> Command) {
@@ -76,7 +76,7 @@ fn new_makes_a_name_of_the_folders_and_overwrites_nothing() {
         ("ptx nwe a", "unrecognized subcommand 'nwe'"),
     ];
     for (words, message) in cases {
-        assert_mentions(&refusal(&mut project.cargo(words)), &[message]);
+        assert_mentions(&failure_of(&mut project.cargo(words)), &[message]);
     }
     assert_eq!(project.files(), ["named après-midi", "taken"]);
     assert_eq!(project.text("taken/src/lib.rs"), "mine");
@@ -92,7 +92,7 @@ fn build_leaves_a_module_that_other_programs_can_load() {
     assert_mentions(&fs::read_to_string(fatbin.with_extension("ptx")).unwrap(), &[".target sm_75"]);
 
     fs::remove_file(project.path("build.rs")).unwrap();
-    assert_mentions(&refusal(&mut project.cargo("ptx build")), &["no kernels were built"]);
+    assert_mentions(&failure_of(&mut project.cargo("ptx build")), &["no kernels were built"]);
 }
 
 #[test]

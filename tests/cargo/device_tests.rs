@@ -4,7 +4,7 @@ use std::fs;
 
 use ptx_tests::{assert_mentions, succeed};
 
-use crate::project::{Project, json, refusal, run, target_dir};
+use crate::project::{Project, failure_of, json, run, target_dir};
 
 #[test]
 fn device_tests_are_reported_like_any_others() {
@@ -73,11 +73,11 @@ fn tests_in_a_file_of_their_own_are_compiled_again_and_their_errors_explained() 
         "1 to 1024 threads",
         "not `u32`",
     ];
-    assert_mentions(&refusal(&mut project.cargo("ptx test --lib")), &messages);
+    assert_mentions(&failure_of(&mut project.cargo("ptx test --lib")), &messages);
 
     project.write("tests/outside.rs", "use apart::*; #[ptx_device::test] fn t() {}");
     assert_mentions(
-        &refusal(&mut project.cargo("ptx test --test outside")),
+        &failure_of(&mut project.cargo("ptx test --test outside")),
         &["must be in the package's library"],
     );
 }

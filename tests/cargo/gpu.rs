@@ -8,7 +8,7 @@ use cargo_metadata::Message;
 use ptx_tests::{Scratch, assert_mentions, dist, succeed};
 
 use crate::mock::{self, SPY};
-use crate::project::{Project, json, messages, refusal, run};
+use crate::project::{Project, failure_of, json, messages, run};
 
 struct Machine {
     driver: Scratch,
@@ -63,7 +63,7 @@ fn native_is_the_gpus_architecture_and_an_error_without_one() {
     assert_eq!(architectures(&mut gpu.cargo(&project, "run")), "sm_89");
     assert_eq!(architectures(&mut Machine::new("sm_120", &[]).cargo(&project, "run")), "sm_120");
     assert_mentions(
-        &refusal(&mut Machine::new("sm_89", &["-DINIT=100"]).cargo(&project, "build")),
+        &failure_of(&mut Machine::new("sm_89", &["-DINIT=100"]).cargo(&project, "build")),
         &["\"native\" needs a GPU", "sees no GPU", "name one"],
     );
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 use ptx_tests::{assert_mentions, dist, succeed};
 use serde_json::Value;
 
-use crate::project::{Project, json, refusal, run, target_dir};
+use crate::project::{Project, failure_of, json, run, target_dir};
 
 const SOURCE: &str = include_str!("packages/inspected.rs");
 /// Makes `dev` a release for these two, and keeps the other crates as the other tests have built them.
@@ -86,8 +86,8 @@ fn inspect_shows_the_figures_the_checks_and_the_code() {
     );
 
     assert_mentions(
-        &refusal(&mut inspect("--kernel x")),
+        &failure_of(&mut inspect("--kernel x")),
         &["the kernels are [checked, proven, with_memory]"],
     );
-    assert_mentions(&refusal(&mut inspect("--block 0")), &["0 is not in 1..=1024"]);
+    assert_mentions(&failure_of(&mut inspect("--block 0")), &["0 is not in 1..=1024"]);
 }

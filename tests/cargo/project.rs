@@ -48,14 +48,14 @@ pub fn as_user<'a>(command: &'a mut Command, more_programs: &Path) -> &'a mut Co
     command.env("PATH", env::join_paths(folders).unwrap()).env("CARGO_TERM_COLOR", "never")
 }
 
-/// All projects share it, so that their dependencies are built once.
+/// All projects share this target directory, so that their dependencies are built once.
 pub fn target_dir() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo tést")
 }
 
 pub struct Project {
     scratch: Scratch,
-    /// Of its packages, which start with this.
+    /// The prefix of its packages' names.
     name: &'static str,
 }
 
@@ -112,7 +112,7 @@ impl Project {
         self.use_our_versions(".");
     }
 
-    /// Those are already downloaded and built.
+    /// Copies the checkout's `Cargo.lock`, whose versions are already downloaded and built.
     pub fn use_our_versions(&self, folder: &str) {
         self.write(&format!("{folder}/Cargo.lock"), fs::read(root("Cargo.lock")).unwrap());
     }
@@ -166,7 +166,7 @@ pub fn run(command: &mut Command) -> Outcome {
 
 /// The standard error of a command that must fail.
 #[track_caller]
-pub fn refusal(command: &mut Command) -> String {
+pub fn failure_of(command: &mut Command) -> String {
     let Outcome { succeeded, stdout, stderr } = run(command);
     assert!(!succeeded && !stderr.contains("panicked at crates"), "{command:?}:\n{stdout}{stderr}");
     stderr

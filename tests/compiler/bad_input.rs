@@ -17,7 +17,7 @@ fn assert_one_error(stderr: &str, phrases: &[&str]) {
     assert_mentions(stderr, phrases);
 }
 
-/// Builds `source` to `output` twice, after `spoil` has had its way with the command: once in an
+/// Builds `source` to `output` twice, after `spoil` has changed the command: once in an
 /// empty folder, which must stay empty, and once over an older build, which must stay whole.
 #[track_caller]
 fn assert_refused(

@@ -2,7 +2,7 @@
 
 use ptx_tests::{PRELUDE, Scratch, dist, succeed};
 
-/// Runs the compiler 100 times, and counts LLVM's contexts by standing in front of the two functions
+/// Runs the compiler 100 times, and counts LLVM's contexts by interposing the two functions
 /// that make and destroy them. A context owns its modules, so none of those outlives it.
 const DRIVER: &str = r#"
     #![feature(rustc_private)]

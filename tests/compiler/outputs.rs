@@ -155,7 +155,7 @@ fn an_incremental_rebuild_runs_ptxas_only_for_new_ptx() {
     let folder = Scratch::new();
     let script = format!("#!/bin/sh\necho >>\"$RUNS\"\nexec {:?} \"$@\"\n", dist("lib/cuda/bin/ptxas"));
     folder.write("script", script);
-    // A copy by another process, since a file that this one has just written may be busy.
+    // A copy by another process, since a file that this one has just written may fail with ETXTBSY.
     succeed(folder.command("install").args(["-D", "script", "toolkit/bin/ptxas"]));
     let build = |source: String| {
         folder.write("k.rs", source);

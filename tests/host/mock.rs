@@ -5,7 +5,7 @@ use std::process::Command;
 
 use ptx_tests::{Scratch, in_own_process_with, succeed};
 
-/// Tells of the driver's calls, and plays other drivers. Its first lines list the flags.
+/// Logs the driver's calls, and mocks other drivers. Its first lines list the flags.
 pub const SPY: &str = include_str!("spy.c");
 
 /// A folder with a `libcuda.so`. What `source` does not define is found in the next `libcuda.so.1`, unless

@@ -1,4 +1,4 @@
-// A libcuda.so in front of the real libcuda.so.1, which tells of calls on standard error. It also plays:
+// A libcuda.so interposed before the real libcuda.so.1, which logs calls to standard error. It also mocks:
 //   -DVERSION=N  an older driver, which loads no cubin
 //   -DNAME=TEXT  a GPU, when the simulator is behind it
 //   -DINIT=N     a driver whose cuInit fails

@@ -96,7 +96,7 @@ impl Scratch {
 /// Returns how the command ended, its standard output and its standard error.
 #[track_caller]
 fn run(command: &mut Command) -> (ExitStatus, String, String) {
-    // Those of `dist/bin` are on `PATH` too. Any other program is what the test has built, or is about.
+    // Only tools are recorded: `rustc-ptx`, and those found on `PATH`. Any other program is under test.
     let program = Path::new(command.get_program());
     if program.parent() != Some("".as_ref()) && !program.ends_with("bin/rustc-ptx") {
         return start(command);

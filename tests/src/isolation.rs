@@ -7,7 +7,7 @@ use crate::skipping::{SKIPPED, skip};
 
 const INSIDE: &str = "PTX_TESTS_ISOLATED";
 
-/// Runs `body` in a new process, as a test must that spoils the context with a trap or a fault.
+/// Runs `body` in a new process, as a test must that causes a sticky error with a trap or a fault.
 ///
 /// The calling `#[test]` is started again there, so call this first and once. It returns the standard
 /// error of that process, where the simulator reports; inside the process it does not return.

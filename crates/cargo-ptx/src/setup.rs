@@ -20,8 +20,9 @@ pub(crate) struct Installation {
 
 impl Installation {
     pub(crate) fn locate() -> Result<Self> {
-        let around_program = || Some(Dist(env::current_exe().ok()?.ancestors().nth(2)?.to_owned()));
-        if let Some(dist) = Dist::chosen().or_else(|| around_program().filter(|dist| dist.target().exists()))
+        let beside_executable = || Some(Dist(env::current_exe().ok()?.ancestors().nth(2)?.to_owned()));
+        if let Some(dist) =
+            Dist::chosen().or_else(|| beside_executable().filter(|dist| dist.target().exists()))
         {
             return Ok(Self { dist, home: None });
         }
@@ -29,7 +30,7 @@ impl Installation {
         Ok(Self { dist: Dist(home.join("dist")), home: Some(home) })
     }
 
-    /// Sets it up first if need be.
+    /// Locates the installation, and builds it first if need be.
     pub(crate) fn ready() -> Result<Self> {
         let installation = Self::locate()?;
         if let Err(problem) = installation.check() {
@@ -44,16 +45,16 @@ impl Installation {
     }
 
     pub(crate) fn check(&self) -> Result {
-        let cure = match self.home {
+        let remedy = match self.home {
             Some(_) => "run `cargo ptx setup`".to_owned(),
             None => format!("run `./y.sh build` in its checkout, or unset {DIST_VARIABLE}"),
         };
         if let Some(part) = self.dist.missing_part() {
-            return Err(format!("the compiler is not set up: there is no {}; {cure}", part.display()));
+            return Err(format!("the compiler is not set up: there is no {}; {remedy}", part.display()));
         }
         match &self.home {
             Some(home) if !SOURCES.is_empty() && !files::holds(&stamp(home), SOURCES_HASH.as_bytes()) => {
-                Err(format!("{} is unfinished, or is of another cargo-ptx; {cure}", home.display()))
+                Err(format!("{} is unfinished, or is of another cargo-ptx; {remedy}", home.display()))
             }
             _ => Ok(()),
         }
@@ -61,7 +62,7 @@ impl Installation {
 
     /// Makes the build scripts that the command runs use this installation.
     pub(crate) fn apply(&self, cargo: &mut Command) {
-        // They find the cache's by themselves, and would run again each time the variable came or went.
+        // Build scripts find the cached installation by themselves, and would rerun whenever the variable changed.
         if self.home.is_none() {
             cargo.env(DIST_VARIABLE, &self.dist.0);
         }
@@ -102,7 +103,7 @@ fn install(home: &Path) -> Result {
     let mut build = Command::new("bash");
     build.arg(home.join("y.sh")).args(["build", "--no-cargo-ptx"]).current_dir(home);
     build.env("RUSTC_CODEGEN_PTX_CACHE", home.parent().unwrap_or(home)).env_remove(DIST_VARIABLE);
-    // The user's settings for their own programs. `y.sh` drops those that name a compiler.
+    // Overrides the user's cargo settings, which are for their own programs. `y.sh` unsets `RUSTC`.
     let target = home.join("target");
     build.env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", &target);
     build.env("CARGO_ENCODED_RUSTFLAGS", "").stdout(io::stderr());

@@ -11,7 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 
-/// Stands for `Box<dyn CodegenBackend>`: the same two words, which are never looked into here.
+/// Stands for `Box<dyn CodegenBackend>`: the same fat pointer, which is never dereferenced here.
 type Backend = *mut dyn Any;
 
 /// The function that rustc looks up in a backend.
@@ -51,7 +51,7 @@ fn open(library: &Path, flags: libc::c_int) -> *mut c_void {
     unsafe { libc::dlopen(name.as_ptr(), flags) }
 }
 
-/// With links resolved, so that a link to this library works from anywhere.
+/// This library's path with symlinks resolved, so that a link to this library works from anywhere.
 fn own_path() -> Option<PathBuf> {
     let mut info = MaybeUninit::<libc::Dl_info>::uninit();
     // SAFETY: on success `dladdr` has filled `info`, with a name that lives as long as this library.

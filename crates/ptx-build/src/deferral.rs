@@ -1,6 +1,6 @@
 //! Leaves ordinary mistakes in the library for the host's compiler to report.
 //!
-//! It compiles the same source next, and its errors reach the terminal and the editor as any others
+//! The host's rustc compiles the same source next, and its errors reach the terminal and the editor as any others
 //! do, while those of a failed build script are only text. So the script succeeds without a module.
 //! `ptx_device::embed!` then fails the host's build, also if the mistake is none on the host.
 
@@ -12,8 +12,8 @@ use crate::invocation::Invocation;
 use crate::package::{self, Package};
 use crate::{Result, write_atomically};
 
-/// Returns `errors` if they are the script's own to report.
-pub(crate) fn leave_to_host(package: &Package, invocation: &Invocation, errors: String) -> Result {
+/// Fails with `errors` if the host's build would not report them.
+pub(crate) fn defer_to_host_build(package: &Package, invocation: &Invocation, errors: String) -> Result {
     let root = invocation.crate_root().and_then(|root| fs::read_to_string(root).ok()).unwrap_or_default();
     let embeds =
         root.lines().any(|line| line.starts_with("ptx_device::embed!") || line.starts_with("embed!"));
@@ -35,7 +35,7 @@ pub(crate) fn leave_to_host(package: &Package, invocation: &Invocation, errors: 
     Ok(())
 }
 
-/// In one line, if a mere check of the library fails, and only in code that the host compiles too.
+/// The first error as one line, if `--emit=metadata` fails, and only in code that the host compiles too.
 fn first_shared_error(folder: &Path, invocation: &Invocation) -> Option<String> {
     let mut rustc = package::isolated(Path::new("/bin/sh"));
     rustc
@@ -44,5 +44,5 @@ fn first_shared_error(folder: &Path, invocation: &Invocation) -> Option<String> 
         .arg(folder);
     let messages = diagnostics::json_lines(&rustc.output().ok()?.stderr);
     let found: Vec<Diagnostic> = messages.iter().filter_map(Diagnostic::new).collect();
-    diagnostics::first_if_all_shared(&found, &invocation.folder)
+    diagnostics::first_error_if_host_repeats_all(&found, &invocation.folder)
 }

@@ -1,7 +1,7 @@
 //! Has a nested cargo build the package's dependencies for the device.
 //!
-//! It stops short of the package's own library and hands over that command. cargo locks its target
-//! directory, so the slow step would otherwise run for one package and one architecture at a time.
+//! Its `RUSTC_WRAPPER` records the command for the package's own library instead of running it. cargo locks
+//! its target directory, so the slow step would otherwise run for one package and one architecture at a time.
 
 use std::ffi::OsString;
 use std::fs;
@@ -49,12 +49,13 @@ pub(crate) fn build(
     inputs.add_dependencies(&messages, package);
 
     let recorded = fs::read(&record).map_err(cannot("read", &record))?;
-    // It holds the whole environment.
+    // The record holds the whole environment, secrets included.
     fs::remove_file(&record).map_err(cannot("remove", &record))?;
     let mut invocation = Invocation::from_record(arch, &recorded)
         .ok_or_else(|| format!("error: cannot understand the command that {cargo:?} gave to rustc"))?;
 
-    // These also follow `--config`, and the profiles `test` and `bench`, which a build script cannot see.
+    // The outer build's values also reflect `--config` and the profiles `test` and `bench`, which the nested
+    // cargo cannot see.
     let profile = &package.profile;
     invocation.add([
         format!("-Copt-level={}", profile.opt_level),

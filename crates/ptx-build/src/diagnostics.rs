@@ -1,4 +1,4 @@
-//! Chooses which of the device compiler's messages to show.
+//! Chooses which of the device compiler's [JSON diagnostics](https://doc.rust-lang.org/rustc/json.html) to show.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ pub(crate) struct Diagnostic {
     /// The name of a lint, or the number of an error.
     code: Option<String>,
     /// The file and the line, from 1.
-    place: Option<(PathBuf, usize)>,
+    location: Option<(PathBuf, usize)>,
     message: String,
     rendered: String,
 }
@@ -36,7 +36,7 @@ impl Diagnostic {
         Some(Self {
             is_error: level.starts_with("error"),
             code: json["code"]["code"].as_str().map(String::from),
-            place: primary.and_then(|span| {
+            location: primary.and_then(|span| {
                 Some((span["file_name"].as_str()?.into(), span["line_start"].as_u64()? as usize))
             }),
             message: message.to_owned(),
@@ -56,7 +56,8 @@ pub(crate) fn failure(diagnostics: &[Diagnostic], log: &str, arch: &str) -> Stri
     let lacks_std = errors.iter().find(|error| error.is_about_std());
     let text = match lacks_std {
         Some(error) => {
-            let place = error.place.as_ref().map(|(file, line)| format!(" --> {}:{line}\n", file.display()));
+            let location =
+                error.location.as_ref().map(|(file, line)| format!(" --> {}:{line}\n", file.display()));
             let failed = log.lines().filter(|line| line.starts_with("error: could not compile"));
             let crates: String = failed
                 .filter_map(|line| line.split('`').nth(1))
@@ -64,7 +65,7 @@ pub(crate) fn failure(diagnostics: &[Diagnostic], log: &str, arch: &str) -> Stri
                 .collect();
             format!(
                 "error[E0463]: can't find crate for `std`\n{}{crates}{HOST_ONLY_HELP}",
-                place.unwrap_or_default()
+                location.unwrap_or_default()
             )
         }
         None if errors.is_empty() => format!("{}\n", log.trim_end()),
@@ -74,9 +75,9 @@ pub(crate) fn failure(diagnostics: &[Diagnostic], log: &str, arch: &str) -> Stri
 }
 
 /// The first error in one line, unless one of them is sure to be missed by the host's build.
-pub(crate) fn first_if_all_shared(diagnostics: &[Diagnostic], folder: &Path) -> Option<String> {
+pub(crate) fn first_error_if_host_repeats_all(diagnostics: &[Diagnostic], folder: &Path) -> Option<String> {
     let summary = |error: &Diagnostic| {
-        let (file, line) = error.place.as_ref().filter(|_| !error.is_about_std())?;
+        let (file, line) = error.location.as_ref().filter(|_| !error.is_about_std())?;
         let text = fs::read_to_string(folder.join(file)).unwrap_or_default();
         let message = error.message.lines().next().unwrap_or_default();
         (!is_device_only(&text, *line)).then(|| format!("{}:{line}: {message}", file.display()))
@@ -87,7 +88,11 @@ pub(crate) fn first_if_all_shared(diagnostics: &[Diagnostic], folder: &Path) -> 
 
 /// The warnings that the host's build of the same library will not print: the backend's own, and
 /// lints in code that is only for the device.
-pub(crate) fn unseen_by_host(diagnostics: &[Diagnostic], folder: &Path, sources: &[PathBuf]) -> Vec<String> {
+pub(crate) fn device_only_warnings(
+    diagnostics: &[Diagnostic],
+    folder: &Path,
+    sources: &[PathBuf],
+) -> Vec<String> {
     let read = |file: &Path| fs::read_to_string(folder.join(file)).unwrap_or_default();
     let is_device_module = |file: &Path| {
         let stem = file.with_extension("");
@@ -97,13 +102,13 @@ pub(crate) fn unseen_by_host(diagnostics: &[Diagnostic], folder: &Path, sources:
             text.lines().zip(1..).any(|(line, number)| declares(line) && is_device_only(&text, number))
         })
     };
-    let is_unseen = |diagnostic: &&Diagnostic| match (&diagnostic.code, &diagnostic.place) {
+    let is_device_warning = |diagnostic: &&Diagnostic| match (&diagnostic.code, &diagnostic.location) {
         (Some(_), Some((file, line))) => is_device_only(&read(file), *line) || is_device_module(file),
         (code, _) => code.is_none(),
     };
     let text =
         |diagnostic: &Diagnostic| diagnostic.rendered.trim_start_matches("warning: ").trim_end().to_owned();
-    diagnostics.iter().filter(is_unseen).map(text).collect()
+    diagnostics.iter().filter(is_device_warning).map(text).collect()
 }
 
 /// Whether a `cfg` for the device is on this line's item or on one around it. It goes by indentation,

@@ -1,4 +1,5 @@
-//! The files and variables whose change must compile the kernels again.
+//! Collects the files and variables for the build script's `rerun-if-changed` and `rerun-if-env-changed`:
+//! <https://doc.rust-lang.org/cargo/reference/build-scripts.html#change-detection>
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -12,7 +13,7 @@ use crate::package::Package;
 pub(crate) struct Inputs {
     files: BTreeSet<PathBuf>,
     variables: BTreeSet<String>,
-    /// What lies here, or in `out`, is made by the build itself.
+    /// Files below this folder or `out` are build outputs, and so no inputs.
     target_dir: PathBuf,
     out: PathBuf,
 }
@@ -57,7 +58,7 @@ impl Inputs {
         }
     }
 
-    /// Returns the files that it lists.
+    /// Adds what a dep-info file lists, and returns its files.
     pub(crate) fn add_dep_info(&mut self, dep_info: &Path, folder: &Path) -> Vec<PathBuf> {
         let (files, variables) = read_dep_info(dep_info, folder);
         self.variables.extend(variables);
@@ -67,17 +68,17 @@ impl Inputs {
 
     fn add_script_output(&mut self, output: &Path, folder: &Path, is_local: bool) {
         let text = fs::read_to_string(output).unwrap_or_default();
-        let mut names_its_inputs = false;
+        let mut has_rerun_directive = false;
         for directive in text.lines().filter_map(|line| line.strip_prefix("cargo:")) {
             match directive.trim_start_matches(':').split_once('=') {
                 Some(("rerun-if-env-changed", name)) => self.variables.extend([name.to_owned()]),
                 Some(("rerun-if-changed", file)) => self.files.extend(is_local.then(|| folder.join(file))),
                 _ => continue,
             }
-            names_its_inputs = true;
+            has_rerun_directive = true;
         }
-        // cargo then watches the script's whole package.
-        if is_local && !names_its_inputs {
+        // Without a `rerun-if` directive, cargo watches the script's whole package.
+        if is_local && !has_rerun_directive {
             let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
             let is_hidden =
                 |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.');
@@ -87,7 +88,7 @@ impl Inputs {
     }
 
     pub(crate) fn print(&self) {
-        // cargo takes a file that is not there for one that always changes.
+        // cargo treats a missing file as always changed.
         let is_input = |file: &&PathBuf| {
             !file.starts_with(&self.target_dir) && !file.starts_with(&self.out) && file.exists()
         };

@@ -29,12 +29,12 @@ pub fn home() -> Option<PathBuf> {
 }
 
 impl Dist {
-    /// The one that the environment names.
+    /// The `dist/` that [`DIST_VARIABLE`] names.
     pub fn chosen() -> Option<Self> {
         folder_in(DIST_VARIABLE).map(Self)
     }
 
-    /// The chosen one, else the one among the sources that this crate is part of, else the installed one.
+    /// The `dist/` that the environment names, else that of this crate's checkout, else that of `cargo ptx setup`.
     pub(crate) fn find() -> Result<Self> {
         let own = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).map(Path::to_owned);
         let candidates: Vec<Self> = match Self::chosen() {

@@ -8,14 +8,15 @@ use std::path::{Path, PathBuf};
 use crate::installation::Dist;
 
 /// Variables that are of use only while the nested cargo runs.
-const PASSING_VARIABLES: [&str; 5] = ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS", "OLDPWD", "PTX_BUILD_RECORD"];
+const TRANSIENT_VARIABLES: [&str; 5] =
+    ["CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS", "OLDPWD", "PTX_BUILD_RECORD"];
 
 pub(crate) struct Invocation {
     pub(crate) arch: String,
     pub(crate) folder: PathBuf,
-    /// The program comes first.
+    /// `argv`, with the program first.
     arguments: Vec<OsString>,
-    /// Those that cargo sets. The user's own, which may be secret, are not kept.
+    /// The environment variables that cargo sets. The user's own, which may be secret, are not kept.
     variables: Vec<OsString>,
 }
 
@@ -45,7 +46,7 @@ impl Invocation {
                 .iter()
                 .any(|prefix| name.as_bytes().starts_with(prefix.as_bytes()));
             let is_inherited = env::var_os(name).as_deref() == Some(value);
-            (is_set_for_rustc || !is_inherited) && !PASSING_VARIABLES.iter().any(|passing| name == *passing)
+            (is_set_for_rustc || !is_inherited) && !TRANSIENT_VARIABLES.iter().any(|passing| name == *passing)
         };
         let variables = fields.filter(is_from_cargo).map(OsStr::to_owned).collect();
         Some(Self { arch: arch.to_owned(), folder, arguments, variables })

@@ -106,7 +106,7 @@ impl Builder {
 
 fn compile(chosen: Options) -> Result {
     let dist = Dist::find()?;
-    let package = Package::being_built(&dist)?;
+    let package = Package::from_build_script(&dist)?;
     let mut inputs = Inputs::new(&dist, &package);
     let options = Options::resolve(chosen, &dist, &package, &mut inputs)?;
 
@@ -115,7 +115,7 @@ fn compile(chosen: Options) -> Result {
         .collect::<Result<Vec<_>>>()?;
     let module = match module::compile(&dist, &package, &invocations, &mut inputs) {
         Ok(module) => module,
-        Err(errors) => return deferral::leave_to_host(&package, &invocations[0], errors),
+        Err(errors) => return deferral::defer_to_host_build(&package, &invocations[0], errors),
     };
 
     inputs.print();

@@ -40,7 +40,7 @@ pub(crate) fn compile(
         for (invocation, outcome) in batch.iter().zip(outcomes) {
             let found = outcome?;
             let sources = inputs.add_dep_info(&invocation.out(out).join("module.d"), &invocation.folder);
-            for warning in diagnostics::unseen_by_host(&found, &invocation.folder, &sources) {
+            for warning in diagnostics::device_only_warnings(&found, &invocation.folder, &sources) {
                 if !warnings.contains(&warning) {
                     warnings.push(warning);
                 }
@@ -85,11 +85,11 @@ fn merge_manifests(invocations: &[Invocation], out: &Path) -> Result<Value> {
         let manifest = read(invocation)?;
         let [first, other] = [&merged, &manifest].map(|manifest| list(&manifest["kernels"]));
         let mut all = first.iter().chain(other);
-        if let Some(odd) = all.find(|kernel| !first.contains(kernel) || !other.contains(kernel)) {
+        if let Some(mismatch) = all.find(|kernel| !first.contains(kernel) || !other.contains(kernel)) {
             return Err(format!(
                 "error: the kernel {} is not the same for {} and for {}\n  \
                  = help: every architecture needs the same kernels and parameters; put the `cfg` in the body",
-                odd["name"], invocations[0].arch, invocation.arch
+                mismatch["name"], invocations[0].arch, invocation.arch
             ));
         }
         merged["cubins"] = [list(&merged["cubins"]), list(&manifest["cubins"])].concat().into();

@@ -65,8 +65,10 @@ impl Options {
         for arch in options.architectures.iter_mut().filter(|arch| *arch == NATIVE) {
             *arch = native(dist, inputs)?;
         }
-        if let Some(odd) = options.architectures.iter().find(|arch| number(arch).is_none()) {
-            return Err(format!("error: {odd:?} is not a GPU architecture, such as \"sm_90\" or \"native\""));
+        if let Some(invalid) = options.architectures.iter().find(|arch| number(arch).is_none()) {
+            return Err(format!(
+                "error: {invalid:?} is not a GPU architecture, such as \"sm_90\" or \"native\""
+            ));
         }
         options.architectures.sort_by_key(|arch| (number(arch), arch.len()));
         options.architectures.dedup();
@@ -130,7 +132,7 @@ impl Options {
         Ok(options)
     }
 
-    /// They act in the link, so the dependencies need none of them.
+    /// The backend's flags for these options. They act in the link, so the dependencies need none.
     pub(crate) fn backend_flags(&self) -> impl Iterator<Item = String> {
         let fmad = (self.fmad == Some(true)).then(|| "-Cllvm-args=--fmad".to_owned());
         let relocatable = (self.relocatable == Some(true)).then(|| "-Cllvm-args=--relocatable".to_owned());
@@ -143,7 +145,7 @@ impl Options {
 }
 
 fn native(dist: &Dist, inputs: &mut Inputs) -> Result<String> {
-    // cargo cannot watch the hardware, but these choose among it.
+    // cargo cannot watch the hardware, but it can watch the variables that choose the device.
     ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "PTX_SIM_ARCH"]
         .into_iter()
         .for_each(|name| inputs.add_variable(name));

@@ -11,7 +11,8 @@ use serde_json::Value;
 use crate::installation::Dist;
 use crate::{Result, cannot};
 
-/// The starts of the variables that describe the outer build, its compiler or its flags.
+/// Prefixes of the variables that describe the outer build, its compiler or its flags:
+/// <https://doc.rust-lang.org/cargo/reference/environment-variables.html#environment-variables-cargo-sets-for-build-scripts>
 const OUTER_PREFIXES: [&str; 9] = [
     "CARGO_CFG_",
     "CARGO_FEATURE_",
@@ -44,7 +45,7 @@ pub(crate) struct Package {
     /// `[package.metadata.ptx]` and `[workspace.metadata.ptx]`.
     pub(crate) metadata: Value,
     pub(crate) workspace_metadata: Value,
-    /// Separated by commas.
+    /// The enabled features, separated by commas.
     pub(crate) features: String,
     pub(crate) profile: Profile,
     /// Our folder in `OUT_DIR`.
@@ -70,7 +71,7 @@ fn text(name: &str) -> Result<String> {
 }
 
 impl Package {
-    pub(crate) fn being_built(dist: &Dist) -> Result<Self> {
+    pub(crate) fn from_build_script(dist: &Dist) -> Result<Self> {
         let (name, manifest) = (text("CARGO_PKG_NAME")?, PathBuf::from(variable("CARGO_MANIFEST_PATH")?));
         let out_dir = PathBuf::from(variable("OUT_DIR")?);
         let out = out_dir.join("ptx");

@@ -88,7 +88,7 @@ Batch *newest_batch() {
 extern "C" bool LIBRARY_last_error(rust_ptx::Error *error) {
     bool is_healthy = !rust_ptx::cudaDeviceSynchronize();
     rust_ptx::Lock lock(rust_ptx::device_mutex);
-    rust_ptx::Relaxed relaxed;
+    rust_ptx::RelaxedCapture relaxed;
     rust_ptx::Error unwanted;
     // Should a trap make this fail, a report from any device is better than none.
     int device = -1;

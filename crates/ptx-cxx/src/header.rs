@@ -119,7 +119,7 @@ fn hash_without_comments(text: &str) -> String {
     format!("{:08x}", hasher.finish() as u32)
 }
 
-/// The list as it is declared, and each type in it.
+/// The parameter list as it is declared, and each parameter's type.
 fn parameters<'a>(
     types: &mut Types<'a>,
     owner: &str,
@@ -156,7 +156,7 @@ fn launch_rules(kernel: &Kernel, error: Option<String>) -> String {
     if rules.is_empty() { String::new() } else { format!("\n\n{}", rules.join(" ")) }
 }
 
-/// The host's variable only stands for the device's, as in `cudaMemcpyToSymbol`.
+/// Declares the host's shadow variable, which names the device's in calls such as `cudaMemcpyToSymbol`.
 fn declare_static<'a>(
     types: &mut Types<'a>,
     item: &'a Static,

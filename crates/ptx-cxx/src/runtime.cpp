@@ -31,7 +31,7 @@ struct Wrapper {
 
 namespace {
 
-// What stood between `<<<` and `>>>`.
+// The execution configuration between `<<<` and `>>>`.
 struct Shape {
     Dim3 grid, block;
     size_t shared;

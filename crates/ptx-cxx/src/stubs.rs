@@ -35,7 +35,7 @@ pub(crate) fn source(header: &Header<'_>, manifest: &Manifest) -> String {
     text + &registration(header, manifest)
 }
 
-/// It ends with an empty entry.
+/// The array `KERNELS`, which ends with an empty entry.
 fn kernel_table(header: &Header<'_>, manifest: &Manifest) -> String {
     let entry = |Declared { kernel, name, .. }: &Declared<'_>| {
         let stub = format!(

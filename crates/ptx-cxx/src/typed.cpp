@@ -39,7 +39,7 @@ enum { PAGE = 4096, MAILBOXES = 32 };
 
 struct Batch;
 
-// Where launches report. Those of a device share one, except that a grid-wide barrier counts in the
+// Mapped memory in which launches report failures. Those of a device share one, except that a grid-wide barrier counts in the
 // control block, so cooperative launches have one for each stream.
 struct Mailbox {
     Record record;
@@ -61,8 +61,8 @@ struct Batch {
     Batch *next;
 };
 
-// Every launch takes the first, so no call of the runtime is made under it. The second is for the calls
-// that may wait for the device, and a launch takes it only if its batch has yet to be set up.
+// Every launch takes `list_mutex`, so no CUDA call is made under it. `device_mutex` is for the calls
+// that may synchronize the device, and a launch takes it only if its batch has yet to be set up.
 pthread_mutex_t list_mutex = PTHREAD_MUTEX_INITIALIZER, device_mutex = PTHREAD_MUTEX_INITIALIZER;
 Batch *batches;
 uint64_t launches;
@@ -74,10 +74,10 @@ struct Lock {
 };
 
 // Lets the thread allocate and wait even if one of its streams is being captured.
-struct Relaxed {
+struct RelaxedCapture {
     int mode = RELAXED_CAPTURE;
-    Relaxed() { cudaThreadExchangeStreamCaptureMode(&mode); }
-    ~Relaxed() { cudaThreadExchangeStreamCaptureMode(&mode); }
+    RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
+    ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode); }
 };
 
 Mailbox *mailbox_for(const Kernel &kernel, bool is_per_thread, void *stream) {
@@ -121,21 +121,21 @@ bool copy_to_device(Batch &batch, void *to, const void *from, size_t size) {
     return !cudaMemcpyAsync(to, from, size, HOST_TO_DEVICE, batch.stream) && !cudaStreamSynchronize(batch.stream);
 }
 
-// It may wait only if the stack is too small.
+// Raises the stack limit. It may synchronize the device only if the limit is too low.
 bool reserve_stack(size_t needed) {
     size_t limit;
     if (!needed) return true;
     if (cudaDeviceGetLimit(&limit, STACK_SIZE)) return false;
     if (limit >= needed) return true;
     Lock lock(device_mutex);
-    Relaxed relaxed;
+    RelaxedCapture relaxed;
     return !cudaDeviceGetLimit(&limit, STACK_SIZE) && (limit >= needed || !cudaDeviceSetLimit(STACK_SIZE, needed));
 }
 
 // Lazy loading would leave each kernel's code to its first launch, and the runtime its stack. A stack that
 // would take more than a quarter of the free memory is still left to that, since the kernel may never run.
 bool load_kernels(int device) {
-    Relaxed relaxed;
+    RelaxedCapture relaxed;
     int multiprocessors, threads;
     size_t free, total, stack = 0;
     if (cudaDeviceGetAttribute(&multiprocessors, MULTIPROCESSORS, device) ||
@@ -156,7 +156,7 @@ bool set_up(Batch &batch) {
     if (is_ready(batch)) return true;
     if (!load_kernels(batch.device)) return false;
     Lock lock(device_mutex);
-    Relaxed relaxed;
+    RelaxedCapture relaxed;
     if (is_ready(batch)) return true;
     __atomic_store_n(&batch.is_ready, false, __ATOMIC_SEQ_CST);
     if (cudaHostRegister(batch.boxes, sizeof batch.boxes, MAPPED)) return false;

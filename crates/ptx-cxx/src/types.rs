@@ -40,14 +40,14 @@ pub(crate) struct Types<'a> {
     namespace: &'a str,
     /// The names in the namespace.
     pub(crate) scope: Scope,
-    /// The names of fields, variants and parameters, any of which hides a type of that name.
-    hiding: HashSet<String>,
+    /// The names of fields, variants and parameters, any of which shadows a type of that name.
+    shadowing_names: HashSet<String>,
     names: HashMap<&'a str, String>,
     defined: HashSet<&'a str>,
-    /// Aliases whose target is being spelled.
+    /// The stack of aliases whose targets are being spelled, which breaks cycles.
     open: Vec<&'a str>,
     /// Types that have so far only been pointed to.
-    pointed_to: Vec<&'a str>,
+    forward_declared: Vec<&'a str>,
     declarations: String,
     definitions: String,
 }
@@ -69,9 +69,21 @@ impl<'a> Types<'a> {
                 _ => Vec::new(),
             }
         };
-        let hiding = table.values().flat_map(members).chain(parameters).map(legal_characters).collect();
-        let (scope, names, defined, open, pointed_to, declarations, definitions) = Default::default();
-        Self { table, namespace, scope, hiding, names, defined, open, pointed_to, declarations, definitions }
+        let shadowing_names =
+            table.values().flat_map(members).chain(parameters).map(legal_characters).collect();
+        let (scope, names, defined, open, forward_declared, declarations, definitions) = Default::default();
+        Self {
+            table,
+            namespace,
+            scope,
+            shadowing_names,
+            names,
+            defined,
+            open,
+            forward_declared,
+            declarations,
+            definitions,
+        }
     }
 
     /// Gives a type another name than its own.
@@ -87,7 +99,7 @@ impl<'a> Types<'a> {
 
     /// The text of all that was needed since the last call.
     pub(crate) fn take_text(&mut self) -> String {
-        while let Some(name) = self.pointed_to.pop() {
+        while let Some(name) = self.forward_declared.pop() {
             if let Err(Error::NoCLayout { ty, .. }) = self.value(name, "") {
                 let note = format!("`{name}` stays incomplete, since `{ty}` has no C layout.");
                 self.declarations += &comment(&note, "").replacen("///", "//", 1);
@@ -104,7 +116,7 @@ impl<'a> Types<'a> {
         }
         let mut fields = |fields: &'a [Field]| {
             fields.iter().try_for_each(|field| {
-                // A view's pointer is no handle.
+                // A view's pointer is not an opaque handle: C++ must know its elements.
                 if let Some(element) =
                     field.rust_type.strip_prefix("*mut ").filter(|_| name.starts_with("ptx_device::"))
                 {
@@ -143,8 +155,8 @@ impl<'a> Types<'a> {
         Err(Error::NoCLayout { ty: name.to_owned(), place: place.to_owned(), help })
     }
 
-    /// With `is_needed`, the type must have passed `check`.
-    fn spell(&mut self, name: &'a str, is_needed: bool) -> String {
+    /// A type's C++ spelling. With `needs_definition` it is defined too, and must have passed `check`.
+    fn spell(&mut self, name: &'a str, needs_definition: bool) -> String {
         let Some(ty) = self.table.get(name).filter(|ty| ty.size > 0 && !self.open.contains(&name)) else {
             return "void".to_owned();
         };
@@ -154,18 +166,18 @@ impl<'a> Types<'a> {
             ty => format!("const {ty}"),
         };
         match &ty.kind {
-            _ if name == "core::ffi::c_void" && !is_needed => "void".to_owned(),
+            _ if name == "core::ffi::c_void" && !needs_definition => "void".to_owned(),
             TypeKind::Scalar => scalar(name).unwrap_or("void").to_owned(),
             TypeKind::Pointer { to, mutable } => {
                 declare(&target(to.as_deref().unwrap_or("()"), *mutable), "*")
             }
             TypeKind::Slice { of, mutable } => format!("rust_ptx::Slice<{}>", target(of, *mutable)),
             TypeKind::Array { of, length } => {
-                format!("rust_ptx::Array<{}, {length}>", self.spell(of, is_needed))
+                format!("rust_ptx::Array<{}, {length}>", self.spell(of, needs_definition))
             }
             TypeKind::Alias { of } => {
                 self.open.push(name);
-                let inner = self.spell(of, is_needed);
+                let inner = self.spell(of, needs_definition);
                 self.open.pop();
                 if name.starts_with("core::") || name.starts_with(['*', '(']) {
                     return inner;
@@ -202,18 +214,18 @@ impl<'a> Types<'a> {
                     "struct"
                 };
                 let is_new = !self.names.contains_key(name);
-                let own = self.name(name, (!is_needed).then_some(keyword));
-                if is_needed && self.defined.insert(name) {
+                let own = self.name(name, (!needs_definition).then_some(keyword));
+                if needs_definition && self.defined.insert(name) {
                     self.define(&own, keyword, ty);
                 } else if is_new {
-                    self.pointed_to.push(name);
+                    self.forward_declared.push(name);
                 }
                 self.qualified(own)
             }
         }
     }
 
-    /// With a keyword, the type is declared ahead of all definitions.
+    /// A type's C++ name. With a keyword, it also gets a forward declaration.
     fn name(&mut self, name: &'a str, keyword: Option<&str>) -> String {
         let own = self.names.entry(name).or_insert_with(|| self.scope.add(&short_name(name))).clone();
         let declaration = keyword.map(|keyword| format!("{keyword} {own};\n"));
@@ -222,7 +234,7 @@ impl<'a> Types<'a> {
     }
 
     fn qualified(&self, own: String) -> String {
-        if self.hiding.contains(&own) { format!("::{}::{own}", self.namespace) } else { own }
+        if self.shadowing_names.contains(&own) { format!("::{}::{own}", self.namespace) } else { own }
     }
 
     fn define(&mut self, own: &str, keyword: &str, ty: &'a Type) {

@@ -1,4 +1,4 @@
-//! The sixteen barriers of a block, and what each thread knows about those that guard memory.
+//! A block's sixteen named barriers, and each thread's state for those that guard shared buffers.
 //!
 //! Every barrier here is the form without `.aligned`, so threads may reach it from different
 //! instructions. It completes once each thread of the block has either reached it or exited. Hence
@@ -7,8 +7,10 @@
 //! The hardware counts warps, and would take lanes that name different barriers for one arrival. So the lanes
 //! compare their numbers first, unless the link proves that they agree.
 //!
-//! The PTX manual says that exited threads release a barrier. We also take it that their writes to
+//! The [PTX manual] says that exited threads release a barrier. We also assume that their writes to
 //! shared memory are complete by then, which the manual does not say outright.
+//!
+//! [PTX manual]: https://docs.nvidia.com/cuda/parallel-thread-execution/#parallel-synchronization-and-communication-instructions-bar
 
 use core::cell::Cell;
 
@@ -19,7 +21,7 @@ use crate::warp;
 pub(crate) struct Barrier(u32);
 
 impl Barrier {
-    /// Guards nothing, so anyone may use it.
+    /// The barrier of `block::sync`. It guards no shared buffer, so any code may use it.
     #[inline(always)]
     pub(crate) fn general() -> Self {
         Self(on_device!([] crate::builtins::__ptx_general_barrier()))
@@ -34,37 +36,38 @@ impl Barrier {
     #[inline(always)]
     #[track_caller]
     pub(crate) fn sync(self) {
-        let number = self.agreed_number();
+        let number = self.warp_uniform_id();
         // SAFETY: the link gave the number, and the whole warp names it.
         on_device!([number] unsafe { crate::builtins::__ptx_barrier_sync(number) })
     }
 
-    /// Also counts the threads whose `vote` is true. It must not meet a plain [`Self::sync`].
+    /// `barrier.red.popc`: waits, and counts the threads whose `vote` is true. PTX forbids mixing it with
+    /// [`Self::sync`] in one phase of a barrier.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn count(self, vote: bool) -> u32 {
-        let number = self.agreed_number();
-        // SAFETY: as in `sync`.
+        let number = self.warp_uniform_id();
+        // SAFETY: the link gave the number, and the whole warp names it.
         on_device!([number, vote] unsafe { crate::builtins::__ptx_barrier_count(number, vote.into()) })
     }
 
-    /// No lane gets to a barrier but through this, which waits for all live lanes of the warp.
+    /// The barrier's number, after a `match.all.sync` has shown that all live lanes of the warp name the same.
     #[inline(always)]
     #[track_caller]
-    fn agreed_number(self) -> u32 {
+    fn warp_uniform_id(self) -> u32 {
         if on_device!([] crate::builtins::__ptx_barriers_may_differ()) {
             assert!(warp::match_all(self.0), "the threads of a warp wait at different barriers");
         }
         self.0
     }
 
-    /// Notes that this thread has a handle to what the barrier guards, and says if it had one before.
+    /// Sets whether this thread has a handle to the barrier's buffer, and returns the old flag.
     #[inline(always)]
     pub(crate) fn set_claimed(self, claimed: bool) -> bool {
         replace_flag(self.0, claimed)
     }
 
-    /// Notes that this thread has passed the barrier an odd number of times, and says if it had before.
+    /// Sets this thread's phase bit, which is true after an odd number of arrivals, and returns the old one.
     #[inline(always)]
     pub(crate) fn set_reading(self, reading: bool) -> bool {
         replace_flag(self.0 + 16, reading)

@@ -16,16 +16,16 @@
 //! # Why this is sound
 //!
 //! Reductions and scans pass the result of each warp through shared memory, and have one barrier for
-//! that. They use it as a [shared buffer](mod@crate::shared) does: a slot is written only between an even
-//! and an odd pass, by one lane, and none of the user's code runs in between. Threads that disagree on
+//! that. They use it as a [shared buffer](mod@crate::shared) does: a slot is written only in the barrier's
+//! writing phase, by one lane, and none of the user's code runs in between. Threads that disagree on
 //! their calls can panic, wait for ever, or read a slot that nobody wrote, which is a [`Plain`] value.
 
 use crate::barrier::Barrier;
-use crate::builtins::{all_threads_come, on_device};
-use crate::warp::{self, Lanes};
+use crate::builtins::{all_threads_arrive, on_device};
+use crate::warp::{self, LaneMask};
 use crate::{Plain, shared, thread};
 
-const MOST_WARPS: usize = 32;
+const MAX_WARPS: usize = 32;
 
 /// Waits for the other threads, and orders the memory accesses before it with those after it.
 ///
@@ -59,7 +59,7 @@ pub fn sync() {
 #[inline(always)]
 #[track_caller]
 pub fn count(vote: bool) -> usize {
-    Barrier::numbered(barrier_of_votes()).count(vote) as usize
+    Barrier::numbered(vote_barrier()).count(vote) as usize
 }
 
 /// Whether the `vote` of any thread is true. It also does what [`sync`] does.
@@ -106,14 +106,14 @@ pub fn all(vote: bool) -> bool {
 #[inline(always)]
 #[track_caller]
 pub fn reduce<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    let everyone = all_threads_come();
-    let lanes = Lanes::given(everyone);
-    let totals = Totals::gather(lanes.reduce(value, &combine), lanes, everyone);
+    let all_arrive = all_threads_arrive();
+    let lanes = LaneMask::new(all_arrive);
+    let totals = WarpTotals::gather(lanes.reduce(value, &combine), lanes, all_arrive);
     let first = totals.present.trailing_zeros() as usize;
     (first + 1..warps()).filter_map(|warp| totals.of(warp)).fold(totals.slot(first), combine)
 }
 
-/// Combines the values of the threads up to and with this one, as [`reduce`] does those of all.
+/// Combines the values of the threads up to and including this one, as [`reduce`] does those of all.
 ///
 /// ```
 /// fn running_total(value: u64) -> u64 {
@@ -123,10 +123,12 @@ pub fn reduce<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 #[inline(always)]
 #[track_caller]
 pub fn scan<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    let everyone = all_threads_come();
-    let lanes = Lanes::given(everyone);
+    let all_arrive = all_threads_arrive();
+    let lanes = LaneMask::new(all_arrive);
     let in_warp = lanes.scan(value, &combine);
-    Totals::gather(in_warp, lanes, everyone).before_own().rfold(in_warp, |sum, before| combine(before, sum))
+    WarpTotals::gather(in_warp, lanes, all_arrive)
+        .of_lower_warps()
+        .rfold(in_warp, |sum, before| combine(before, sum))
 }
 
 /// Combines `initial` and the values of the threads before this one.
@@ -139,11 +141,11 @@ pub fn scan<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 #[inline(always)]
 #[track_caller]
 pub fn exclusive_scan<T: Plain + Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
-    let everyone = all_threads_come();
-    let lanes = Lanes::given(everyone);
+    let all_arrive = all_threads_arrive();
+    let lanes = LaneMask::new(all_arrive);
     let in_warp = lanes.scan(value, &combine);
     let previous = lanes.previous(in_warp);
-    let start = Totals::gather(in_warp, lanes, everyone).before_own().fold(initial, &combine);
+    let start = WarpTotals::gather(in_warp, lanes, all_arrive).of_lower_warps().fold(initial, &combine);
     previous.map_or(start, |previous| combine(start, previous))
 }
 
@@ -153,44 +155,44 @@ fn warps() -> usize {
 }
 
 #[inline(never)]
-fn barrier_of_votes() -> u32 {
+fn vote_barrier() -> u32 {
     on_device!([] crate::builtins::__ptx_new_barrier())
 }
 
 #[inline(never)]
-fn barrier_of_totals() -> u32 {
+fn reduction_barrier() -> u32 {
     on_device!([] crate::builtins::__ptx_new_barrier())
 }
 
-/// One value of each live warp.
+/// The partial result of each live warp, in shared memory.
 #[derive(Clone, Copy)]
-struct Totals<T> {
+struct WarpTotals<T> {
     slots: *const T,
-    /// A bit for each of those warps.
+    /// A bit mask of the live warps.
     present: u32,
 }
 
-impl<T: Plain + Copy> Totals<T> {
-    /// Takes the `value` of each warp's last lane.
+impl<T: Plain + Copy> WarpTotals<T> {
+    /// Stores the `value` of each warp's highest live lane, and waits for the block.
     #[inline(always)]
     #[track_caller]
-    fn gather(value: T, lanes: Lanes, everyone: bool) -> Self {
-        let slots = shared::raw::site::<Self, [T; MOST_WARPS]>().cast::<T>();
-        let barrier = Barrier::numbered(barrier_of_totals());
+    fn gather(value: T, lanes: LaneMask, all_arrive: bool) -> Self {
+        let slots = shared::raw::site::<Self, [T; MAX_WARPS]>().cast::<T>();
+        let barrier = Barrier::numbered(reduction_barrier());
         if barrier.set_reading(true) {
             barrier.sync();
         }
-        if lanes.end_with_own() {
+        if lanes.is_highest_lane() {
             // SAFETY: see the module's header.
             unsafe { slots.add(warp::index()).write(value) };
         }
-        if everyone {
-            // All threads take this branch, so the barrier meets no count.
+        if all_arrive {
+            // All threads take this branch, so `barrier.sync` is not mixed with `barrier.red`.
             barrier.sync();
             return Self { slots, present: u32::MAX };
         }
         let alive = barrier.count(true) as usize;
-        // No warp is missing unless as many threads are as the last, and smallest, warp has.
+        // A whole warp can have exited only if as many threads are missing as the last, smallest warp has.
         let has_all_warps = thread::count_in_block() - alive <= (thread::count_in_block() - 1) % warp::SIZE;
         Self { slots, present: if has_all_warps { u32::MAX } else { live_warps() } }
     }
@@ -198,7 +200,7 @@ impl<T: Plain + Copy> Totals<T> {
     #[inline(always)]
     fn slot(self, warp: usize) -> T {
         // SAFETY: the slot exists, and see the module's header.
-        unsafe { self.slots.add(warp % MOST_WARPS).read() }
+        unsafe { self.slots.add(warp % MAX_WARPS).read() }
     }
 
     #[inline(always)]
@@ -206,9 +208,9 @@ impl<T: Plain + Copy> Totals<T> {
         (self.present == u32::MAX || self.present >> warp & 1 == 1).then(|| self.slot(warp))
     }
 
-    /// The loop is as long in every warp, so that it can be unrolled.
+    /// The totals of the warps below this one. The trip count is the same in every warp, so the loop can be unrolled.
     #[inline(always)]
-    fn before_own(self) -> impl DoubleEndedIterator<Item = T> {
+    fn of_lower_warps(self) -> impl DoubleEndedIterator<Item = T> {
         // `ptxas` turns the bits of a mask into predicates all at once, where comparisons take one each.
         // This is `u32::MAX << own`, some of whose bits LLVM would turn back into comparisons.
         let own = warp::index() as u32;

@@ -23,7 +23,7 @@ macro_rules! on_device {
 }
 pub(crate) use on_device;
 
-/// Unlike `device_only`, it leaves the code after it reachable.
+/// Panics like `device_only`, but does not return `!`, which would make the caller's code unreachable.
 #[cfg(not(target_os = "cuda"))]
 #[track_caller]
 pub(crate) fn unavailable<T>() -> T {
@@ -60,9 +60,9 @@ macro_rules! needs_sm {
 }
 pub(crate) use needs_sm;
 
-/// Whether every thread of the block is sure to be here. A `false` may be only a lack of proof.
+/// Whether the link proves that every thread of the block gets here: none has exited or diverged.
 #[inline(always)]
-pub(crate) fn all_threads_come() -> bool {
+pub(crate) fn all_threads_arrive() -> bool {
     on_device!([] __ptx_all_threads_come())
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn is_global<T>(pointer: *const T) -> bool {
     on_device!([pointer] unsafe { is_in_global_space(pointer.cast()) })
 }
 
-/// Whether the optimizer knows the value. Both answers must lead to the same result.
+/// `__builtin_constant_p`: whether the optimizer knows the value. Both answers must lead to the same result.
 #[inline(always)]
 pub(crate) fn is_constant(value: usize) -> bool {
     on_device!([value] core::intrinsics::is_val_statically_known(value), else false)

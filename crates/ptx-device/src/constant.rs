@@ -50,9 +50,9 @@ macro_rules! constant {
 /// On the host that panics, since each device has a value of its own.
 #[repr(C)]
 pub struct Constant<T: DeviceCopy> {
-    /// The host compares this with its own before it writes the value.
+    /// The fingerprint of `T`, which the host compares with its own before it writes the value.
     layout: u64,
-    /// The cell keeps the compiler from taking the first value for the only one.
+    /// The cell keeps the compiler from constant-folding the initial value.
     value: UnsafeCell<T>,
     #[cfg(not(target_os = "cuda"))]
     symbol: &'static str,

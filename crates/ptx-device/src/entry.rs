@@ -12,7 +12,7 @@ pub use crate::barrier::Flags;
 use crate::random::Philox;
 use crate::thread;
 
-/// A fingerprint, as a type. That of a kernel's result also names the result, for the manifest.
+/// A fingerprint, as a type. For a kernel's result `R` is its type, which goes into the manifest.
 pub struct Layout<const FINGERPRINT: u64, R = ()>(PhantomData<R>);
 
 /// An entry's hidden parameter. The backend reads the kernel's options from its generic arguments, where
@@ -36,7 +36,7 @@ impl<L, const X: u32, const Y: u32, const Z: u32, const DIMENSIONS: u32, const R
     #[inline(always)]
     pub fn assume_shape(&self) {
         #[inline(always)]
-        fn fix(index: u32, size: u32, stated: u32) {
+        fn assume_axis(index: u32, size: u32, stated: u32) {
             // SAFETY: a launch of another shape is refused.
             unsafe {
                 assume(size == stated);
@@ -44,19 +44,19 @@ impl<L, const X: u32, const Y: u32, const Z: u32, const DIMENSIONS: u32, const R
             }
         }
         if X != 0 {
-            fix(thread::in_block().x, thread::block_size().x, X);
+            assume_axis(thread::in_block().x, thread::block_size().x, X);
         }
         if X != 0 || DIMENSIONS < 2 {
-            fix(thread::in_block().y, thread::block_size().y, if X != 0 { Y } else { 1 });
+            assume_axis(thread::in_block().y, thread::block_size().y, if X != 0 { Y } else { 1 });
         }
         if X != 0 || DIMENSIONS < 3 {
-            fix(thread::in_block().z, thread::block_size().z, if X != 0 { Z } else { 1 });
+            assume_axis(thread::in_block().z, thread::block_size().z, if X != 0 { Z } else { 1 });
         }
         if DIMENSIONS < 2 {
-            fix(thread::block().y, thread::grid_size().y, 1);
+            assume_axis(thread::block().y, thread::grid_size().y, 1);
         }
         if DIMENSIONS < 3 {
-            fix(thread::block().z, thread::grid_size().z, 1);
+            assume_axis(thread::block().z, thread::grid_size().z, 1);
         }
     }
 }

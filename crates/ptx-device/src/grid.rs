@@ -36,8 +36,9 @@ use crate::{__bind, Param, block, thread};
 #[derive(Clone, Copy, Debug)]
 pub struct Grid<'a>(PhantomData<&'a ()>);
 
-/// The arrivals at one barrier add up to this, so the counter's top bit flips, and the rest is zero again.
-const ROUND: u32 = 1 << 31;
+/// What the blocks together add to the counter at one barrier. It flips the top bit and leaves the rest zero,
+/// so this is a sense-reversing barrier that needs no reset.
+const SENSE_BIT: u32 = 1 << 31;
 
 impl Grid<'_> {
     /// Waits until every block has made this call, and orders all memory accesses before it with those
@@ -54,8 +55,8 @@ impl Grid<'_> {
             let others = thread::block_count() as u32 - 1;
             let counter = counter();
             let before =
-                counter.fetch_add(if thread::block_index() == 0 { ROUND - others } else { 1 }, AcqRel);
-            while (counter.load(Acquire) ^ before) & ROUND == 0 {}
+                counter.fetch_add(if thread::block_index() == 0 { SENSE_BIT - others } else { 1 }, AcqRel);
+            while (counter.load(Acquire) ^ before) & SENSE_BIT == 0 {}
         }
         block::sync();
     }

@@ -25,8 +25,8 @@ pub fn unroll<const COPIES: u32>() {
     on_device!([] crate::builtins::__ptx_unroll(COPIES), else ())
 }
 
-/// Asks for the innermost loop around this call to be unrolled completely, if it has a constant number
-/// of rounds. Arrays that it indexes can then stay in registers.
+/// Asks for the innermost loop around this call to be unrolled completely, if it has a constant trip
+/// count. Arrays that it indexes can then stay in registers.
 ///
 /// ```
 /// fn horner(coefficients: &[f32; 40], x: f32) -> f32 {

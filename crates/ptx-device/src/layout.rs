@@ -1,8 +1,8 @@
-//! Constants that the two builds of a crate work out apart, and that must then agree.
+//! Constants that the host's and the device's build compute separately, and that must agree.
 
 use crate::DeviceCopy;
 
-/// A hash of how a type lies in memory, and of what its bytes mean.
+/// A hash of a type's layout, and of what its bytes mean.
 #[derive(Clone, Copy)]
 pub struct Fingerprint(pub u64);
 

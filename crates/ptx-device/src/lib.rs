@@ -46,18 +46,17 @@ pub mod block;
 mod builtins;
 mod constant;
 mod copy;
-mod deal;
 mod embed;
 #[cfg(target_os = "cuda")]
 mod entry;
 mod grid;
 pub mod half;
 pub mod hint;
+mod kernel_result;
 mod layout;
 pub mod load;
 pub mod math;
 pub mod matrix;
-mod outcome;
 #[cfg(all(target_os = "cuda", feature = "panic-handler"))]
 mod panic;
 mod param;
@@ -68,6 +67,7 @@ pub mod random;
 #[cfg(target_os = "cuda")]
 mod record;
 pub mod shared;
+mod striped;
 mod testing;
 pub mod thread;
 pub mod vector;
@@ -89,7 +89,7 @@ pub use ptx_macros::test;
 pub use crate::constant::Constant;
 pub use crate::copy::DeviceCopy;
 pub use crate::grid::Grid;
-pub use crate::outcome::KernelResult;
+pub use crate::kernel_result::KernelResult;
 pub use crate::param::Param;
 pub use crate::plain::Plain;
 

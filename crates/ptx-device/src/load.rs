@@ -26,7 +26,7 @@ use crate::builtins::on_device;
 #[inline(always)]
 pub unsafe fn read_only<T: Copy>(pointer: *const T) -> T {
     // SAFETY: the caller answers for it.
-    unsafe { on_device!([] in_pieces(pointer), else pointer.read()) }
+    unsafe { on_device!([] load_nc(pointer), else pointer.read()) }
 }
 
 /// # Safety
@@ -34,7 +34,7 @@ pub unsafe fn read_only<T: Copy>(pointer: *const T) -> T {
 /// As for [`read_only`].
 #[cfg(target_os = "cuda")]
 #[inline(always)]
-unsafe fn in_pieces<T>(pointer: *const T) -> T {
+unsafe fn load_nc<T>(pointer: *const T) -> T {
     use core::mem::MaybeUninit;
 
     let mut value = MaybeUninit::<T>::uninit();

@@ -13,7 +13,7 @@ use ptx_abi::launch::{Control, PanicDetail, PanicRecord, Text, marker};
 use crate::builtins::{
     __ptx_exit, __ptx_get_control, __ptx_get_may_wait, __ptx_get_tag, __ptx_panic_detail, is_global,
 };
-use crate::record::{control_at, global, publish, record_of, sign};
+use crate::record::{control_at, global, publish, record_of, write_origin};
 use crate::thread;
 
 #[panic_handler]
@@ -74,7 +74,7 @@ fn report_full(info: &PanicInfo<'_>, location: &Location<'_>) -> ! {
     })
 }
 
-/// `me` is a number for the thread that is not zero, if `write` may itself panic.
+/// `me` is a nonzero id of the thread if `write` may itself panic, so that a nested panic can be recognized.
 ///
 /// Every register that is live here counts against the kernel's occupancy, so values are stored early.
 #[inline(always)]
@@ -90,7 +90,7 @@ fn report(me: Option<u64>, write: impl FnOnce(*mut PanicRecord)) -> ! {
         if holder == 0 || Some(holder) == me {
             let record = &raw mut (*record_of(control)).panic;
             if holder == 0 {
-                sign(&raw mut (*record).origin, __ptx_get_tag());
+                write_origin(&raw mut (*record).origin, __ptx_get_tag());
                 (*record).trapped = 0;
                 write(record);
             }
@@ -121,7 +121,7 @@ unsafe fn set_location(record: *mut PanicRecord, location: &Location<'_>) {
     }
 }
 
-/// Keeps only text in global memory, as literals are, so that a kernel gets no generic access from this.
+/// Omits text that is not in global memory, where literals are, so that the handler adds no generic load to a kernel.
 ///
 /// # Safety
 ///

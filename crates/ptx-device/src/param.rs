@@ -44,7 +44,7 @@ pub unsafe trait Param: Sized {
     #[doc(hidden)]
     type Scoped<'a>;
 
-    /// Only for that check, which is never run.
+    /// Stands for an argument in the macro's check that a kernel accepts any lifetime. It is never run.
     #[doc(hidden)]
     fn lent_for(_launch: &()) -> Self::Scoped<'_> {
         unreachable!("only the host makes a kernel's arguments")
@@ -97,7 +97,7 @@ macro_rules! __bind {
     };
 }
 
-/// Lets a `DeviceCopy` type be passed by value. One implementation for all would conflict with that for `&T`.
+/// Lets a `DeviceCopy` type be passed by value. A blanket implementation would conflict with that for `&T`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __value_param {
@@ -152,7 +152,7 @@ unsafe impl<T: DeviceCopy> Param for *const T {
     __bind!(<'a> |buffer: &'a dyn DevicePtr<T>, binder| -> u64 { Ok(binder.read(buffer)?.map(|[address, _]| address)) });
 }
 
-// SAFETY: as for `*const T`.
+// SAFETY: using a raw pointer is unsafe.
 unsafe impl<T: DeviceCopy> Param for *mut T {
     const LAYOUT: u64 = pointer_layout::<T>("*mut");
     type Scoped<'a> = Self;
@@ -161,7 +161,7 @@ unsafe impl<T: DeviceCopy> Param for *mut T {
     });
 }
 
-// SAFETY: as for `*const T`.
+// SAFETY: using a raw pointer is unsafe.
 unsafe impl<T: DeviceCopy> Param for *mut [T] {
     const LAYOUT: u64 = pointer_layout::<T>("*mut []");
     type Scoped<'a> = Self;

@@ -13,7 +13,7 @@ use ptx_abi::launch::{Control, Hidden, Origin, Record};
 
 use crate::thread;
 
-/// The same pointer, whose accesses will name their state space.
+/// Casts a generic pointer to the global state space, so that its accesses are `ld.global` and `st.global`.
 ///
 /// # Safety
 ///
@@ -46,7 +46,7 @@ pub(crate) unsafe fn record_of(control: *mut Control) -> *mut Record {
 ///
 /// The thread has claimed the part of the record that `origin` is in.
 #[inline(always)]
-pub(crate) unsafe fn sign(origin: *mut Origin, tag: u64) {
+pub(crate) unsafe fn write_origin(origin: *mut Origin, tag: u64) {
     // SAFETY: no other thread touches the part, and the host waits for `done`.
     unsafe {
         (*origin).tag = tag;
@@ -57,7 +57,7 @@ pub(crate) unsafe fn sign(origin: *mut Origin, tag: u64) {
 
 /// # Safety
 ///
-/// As for [`sign`], and the whole part is written.
+/// As for [`write_origin`], and the whole part is written.
 #[inline(always)]
 pub(crate) unsafe fn publish(origin: *mut Origin) {
     // SAFETY: both sides use this word only atomically.
@@ -73,7 +73,7 @@ pub(crate) fn report_error<E>(launch: &Hidden, error: E) {
         {
             let part = &raw mut (*record_of(control)).error;
             (&raw mut (*part).value).cast::<E>().write_unaligned(error);
-            sign(&raw mut (*part).origin, launch.tag);
+            write_origin(&raw mut (*part).origin, launch.tag);
             publish(&raw mut (*part).origin);
         }
     }

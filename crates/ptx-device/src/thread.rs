@@ -60,9 +60,9 @@ registers! {
     grid_size: _grid_dim_x _grid_dim_y _grid_dim_z;
 }
 
-/// Nothing here can wrap, since a launch has fewer than 2^63 threads. A debug build need not check.
+/// `major * size + minor`. It cannot wrap, since a launch has fewer than 2^63 threads. A debug build need not check.
 #[inline(always)]
-fn place(major: usize, size: u32, minor: u32) -> usize {
+fn linearize(major: usize, size: u32, minor: u32) -> usize {
     major.wrapping_mul(size as usize).wrapping_add(minor as usize)
 }
 
@@ -85,20 +85,20 @@ pub fn count_in_block() -> usize {
 #[inline(always)]
 pub fn block_index() -> usize {
     let (at, size) = (block(), grid_size());
-    place(at.z.wrapping_mul(size.y).wrapping_add(at.y) as usize, size.x, at.x)
+    linearize(at.z.wrapping_mul(size.y).wrapping_add(at.y) as usize, size.x, at.x)
 }
 
 /// How many blocks the launch has.
 #[inline(always)]
 pub fn block_count() -> usize {
     let size = grid_size();
-    place(size.z.wrapping_mul(size.y) as usize, size.x, 0)
+    linearize(size.z.wrapping_mul(size.y) as usize, size.x, 0)
 }
 
 /// A number that no other thread of the launch has, below [`count`].
 #[inline(always)]
 pub fn index() -> usize {
-    place(block_index(), count_in_block() as u32, index_in_block() as u32)
+    linearize(block_index(), count_in_block() as u32, index_in_block() as u32)
 }
 
 /// How many threads the launch has.
@@ -112,9 +112,9 @@ pub fn count() -> usize {
 pub fn position() -> [usize; 3] {
     let (block, size, at) = (block(), block_size(), in_block());
     [
-        place(block.x as usize, size.x, at.x),
-        place(block.y as usize, size.y, at.y),
-        place(block.z as usize, size.z, at.z),
+        linearize(block.x as usize, size.x, at.x),
+        linearize(block.y as usize, size.y, at.y),
+        linearize(block.z as usize, size.z, at.z),
     ]
 }
 
@@ -122,5 +122,9 @@ pub fn position() -> [usize; 3] {
 #[inline(always)]
 pub fn extent() -> [usize; 3] {
     let (grid, size) = (grid_size(), block_size());
-    [place(grid.x as usize, size.x, 0), place(grid.y as usize, size.y, 0), place(grid.z as usize, size.z, 0)]
+    [
+        linearize(grid.x as usize, size.x, 0),
+        linearize(grid.y as usize, size.y, 0),
+        linearize(grid.z as usize, size.z, 0),
+    ]
 }

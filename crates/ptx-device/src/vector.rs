@@ -132,14 +132,14 @@ impl<A: Packed + fmt::Debug> fmt::Debug for Vector<A> {
 // SAFETY: it is just its elements.
 unsafe impl<A: Packed> Plain for Vector<A> {}
 
-// SAFETY: as above.
+// SAFETY: it is just its elements, which are numbers.
 unsafe impl<A: Packed> DeviceCopy for Vector<A> {
     const FINGERPRINT: u64 = Fingerprint::of::<Self>("vector").number(A::FINGERPRINT).0;
 }
 
 crate::__value_param!([<A: Packed>] Vector<A>);
 
-// SAFETY: as above.
+// SAFETY: it is just its elements, which are numbers.
 #[cfg(not(target_os = "cuda"))]
 unsafe impl<A: Packed> ptx_host::cudarc::driver::DeviceRepr for Vector<A> {}
 // SAFETY: any bytes are valid numbers.

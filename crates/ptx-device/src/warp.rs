@@ -21,11 +21,12 @@
 //!
 //! Every instruction names all 32 lanes, so no lane is outside its own mask. Lanes that disagree on
 //! their calls can wait for ever, or get a value that was meant for another call. Only [`Plain`] values
-//! travel, so that is a wrong number and nothing worse.
+//! travel, so that is a wrong number and nothing worse. The PTX manual has the rules for masks, as under
+//! [`shfl.sync`](https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-shfl-sync).
 
 use core::mem::MaybeUninit;
 
-use crate::builtins::{all_threads_come, on_device};
+use crate::builtins::{all_threads_arrive, on_device};
 use crate::{Plain, thread};
 
 /// The number of lanes in a warp.
@@ -41,7 +42,7 @@ pub const SIZE: usize = 32;
 #[doc(alias = "laneid")]
 #[inline(always)]
 pub fn lane() -> usize {
-    own_lane() as usize
+    lane_id() as usize
 }
 
 /// This warp's position in its block.
@@ -56,9 +57,9 @@ pub fn index() -> usize {
     (thread::index_in_block() as u32 / SIZE as u32) as usize
 }
 
-/// LLVM would keep a `usize` in two registers, and compare both.
+/// [`lane`] as a `u32`. LLVM would keep a `usize` in two registers, and compare both.
 #[inline(always)]
-pub(crate) fn own_lane() -> u32 {
+pub(crate) fn lane_id() -> u32 {
     thread::index_in_block() as u32 % SIZE as u32
 }
 
@@ -215,7 +216,7 @@ pub fn match_all<K: Key>(key: K) -> bool {
 #[doc(alias = "__shfl_sync", alias = "shfl.sync")]
 #[inline(always)]
 pub fn shuffle<T: Plain + Copy>(value: T, source: usize) -> Option<T> {
-    Lanes::present().has(source).then_some(exchange::<T, INDEX>(value, source))
+    LaneMask::present().has(source).then_some(shfl::<T, INDEX>(value, source))
 }
 
 /// The `value` of the lane that is `distance` below this one, if there is such a lane.
@@ -228,11 +229,11 @@ pub fn shuffle<T: Plain + Copy>(value: T, source: usize) -> Option<T> {
 #[doc(alias = "__shfl_up_sync")]
 #[inline(always)]
 pub fn shuffle_up<T: Plain + Copy>(value: T, distance: usize) -> Option<T> {
-    let lanes = Lanes::present();
+    let lanes = LaneMask::present();
     lane()
         .checked_sub(distance)
         .is_some_and(|source| lanes.has(source))
-        .then_some(exchange::<T, UP>(value, distance))
+        .then_some(shfl::<T, UP>(value, distance))
 }
 
 /// The `value` of the lane that is `distance` above this one, if there is such a lane.
@@ -245,7 +246,7 @@ pub fn shuffle_up<T: Plain + Copy>(value: T, distance: usize) -> Option<T> {
 #[doc(alias = "__shfl_down_sync")]
 #[inline(always)]
 pub fn shuffle_down<T: Plain + Copy>(value: T, distance: usize) -> Option<T> {
-    Lanes::present().has(lane().saturating_add(distance)).then_some(exchange::<T, DOWN>(value, distance))
+    LaneMask::present().has(lane().saturating_add(distance)).then_some(shfl::<T, DOWN>(value, distance))
 }
 
 /// The `value` of the lane `lane() ^ bits`, if there is such a lane.
@@ -258,7 +259,7 @@ pub fn shuffle_down<T: Plain + Copy>(value: T, distance: usize) -> Option<T> {
 #[doc(alias = "__shfl_xor_sync")]
 #[inline(always)]
 pub fn shuffle_xor<T: Plain + Copy>(value: T, bits: usize) -> Option<T> {
-    Lanes::present().has(lane() ^ bits).then_some(exchange::<T, XOR>(value, bits))
+    LaneMask::present().has(lane() ^ bits).then_some(shfl::<T, XOR>(value, bits))
 }
 
 /// Combines the values of all lanes, in their order, and gives each lane the result.
@@ -273,10 +274,10 @@ pub fn shuffle_xor<T: Plain + Copy>(value: T, bits: usize) -> Option<T> {
 /// ```
 #[inline(always)]
 pub fn reduce<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    Lanes::present().reduce(value, &combine)
+    LaneMask::present().reduce(value, &combine)
 }
 
-/// Combines the values of the lanes up to and with this one, as [`reduce`] does those of all.
+/// Combines the values of the lanes up to and including this one, as [`reduce`] does those of all.
 ///
 /// ```
 /// fn running_maximum(value: u32) -> u32 {
@@ -285,7 +286,7 @@ pub fn reduce<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 /// ```
 #[inline(always)]
 pub fn scan<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
-    Lanes::present().scan(value, &combine)
+    LaneMask::present().scan(value, &combine)
 }
 
 /// Combines `initial` and the values of the lanes before this one.
@@ -297,25 +298,25 @@ pub fn scan<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 /// ```
 #[inline(always)]
 pub fn exclusive_scan<T: Plain + Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
-    let lanes = Lanes::present();
+    let lanes = LaneMask::present();
     lanes.previous(lanes.scan(value, &combine)).map_or(initial, |before| combine(initial, before))
 }
 
-/// The lanes that are present, as bits.
+/// A bit mask of the lanes that have not exited.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Lanes(u32);
+pub(crate) struct LaneMask(u32);
 
-impl Lanes {
+impl LaneMask {
     const ALL: Self = Self(u32::MAX);
 
     #[inline(always)]
     fn present() -> Self {
-        Self::given(all_threads_come())
+        Self::given(all_threads_arrive())
     }
 
     #[inline(always)]
-    pub(crate) fn given(all_threads_come: bool) -> Self {
-        if all_threads_come && thread::count_in_block().is_multiple_of(SIZE) {
+    pub(crate) fn new(all_threads_arrive: bool) -> Self {
+        if all_threads_arrive && thread::count_in_block().is_multiple_of(SIZE) {
             Self::ALL
         } else {
             Self(ballot(true))
@@ -327,21 +328,22 @@ impl Lanes {
         lane < SIZE && (self == Self::ALL || self.0 >> lane & 1 == 1)
     }
 
-    /// True in one lane at most, even if the lanes have asked who is present at different times.
+    /// True in one lane at most, even if the lanes took their masks at different times.
     #[inline(always)]
-    pub(crate) fn end_with_own(self) -> bool {
-        if self == Self::ALL { own_lane() == 31 } else { self.0 >> own_lane() == 1 }
+    pub(crate) fn is_highest_lane(self) -> bool {
+        if self == Self::ALL { lane_id() == 31 } else { self.0 >> lane_id() == 1 }
     }
 
     #[inline(always)]
     pub(crate) fn reduce<T: Plain + Copy>(self, mut value: T, combine: &impl Fn(T, T) -> T) -> T {
         if self != Self::ALL {
-            return exchange::<T, INDEX>(self.scan_in_turn(value, combine), self.0.ilog2() as usize);
+            return shfl::<T, INDEX>(self.serial_scan(value, combine), self.0.ilog2() as usize);
         }
+        // A butterfly reduction.
         for level in 0..SIZE.ilog2() {
             crate::hint::unroll_fully();
-            let other = exchange::<T, XOR>(value, 1 << level);
-            let (low, high) = if own_lane() >> level & 1 == 0 { (value, other) } else { (other, value) };
+            let other = shfl::<T, XOR>(value, 1 << level);
+            let (low, high) = if lane_id() >> level & 1 == 0 { (value, other) } else { (other, value) };
             value = combine(low, high);
         }
         value
@@ -350,26 +352,27 @@ impl Lanes {
     #[inline(always)]
     pub(crate) fn scan<T: Plain + Copy>(self, mut value: T, combine: &impl Fn(T, T) -> T) -> T {
         if self != Self::ALL {
-            return self.scan_in_turn(value, combine);
+            return self.serial_scan(value, combine);
         }
+        // A Kogge-Stone scan.
         for level in 0..SIZE.ilog2() {
             crate::hint::unroll_fully();
-            if let Some(below) = from_below(value, 1 << level) {
+            if let Some(below) = shuffle_up_converged(value, 1 << level) {
                 value = combine(below, value);
             }
         }
         value
     }
 
-    /// The scan of a warp with gaps, in which each lane shows its value in turn.
+    /// The scan of a partial warp, in which each live lane broadcasts its value in turn.
     #[inline(always)]
-    fn scan_in_turn<T: Plain + Copy>(self, value: T, combine: &impl Fn(T, T) -> T) -> T {
+    fn serial_scan<T: Plain + Copy>(self, value: T, combine: &impl Fn(T, T) -> T) -> T {
         let (mut rest, mut result) = (self.0, value);
         while let Some(source) = rest.checked_ilog2() {
             crate::hint::unroll::<1>();
             rest ^= 1 << source;
-            let shown = exchange::<T, INDEX>(value, source as usize);
-            if source < own_lane() {
+            let shown = shfl::<T, INDEX>(value, source as usize);
+            if source < lane_id() {
                 result = combine(shown, result);
             }
         }
@@ -380,10 +383,10 @@ impl Lanes {
     #[inline(always)]
     pub(crate) fn previous<T: Plain + Copy>(self, value: T) -> Option<T> {
         if self == Self::ALL {
-            return from_below(value, 1);
+            return shuffle_up_converged(value, 1);
         }
-        let source = (self.0 & ((1 << own_lane()) - 1)).checked_ilog2();
-        source.and(Some(exchange::<T, INDEX>(value, source.unwrap_or(0) as usize)))
+        let source = (self.0 & ((1 << lane_id()) - 1)).checked_ilog2();
+        source.and(Some(shfl::<T, INDEX>(value, source.unwrap_or(0) as usize)))
     }
 }
 
@@ -394,15 +397,15 @@ const XOR: u8 = 3;
 
 /// The `value` of the lane that `MODE` and `operand` name. From an absent lane it is arbitrary.
 #[inline(always)]
-fn exchange<T: Plain + Copy, const MODE: u8>(value: T, operand: usize) -> T {
-    map_words(value, |word| exchange_word::<MODE>(word, operand as u32))
+fn shfl<T: Plain + Copy, const MODE: u8>(value: T, operand: usize) -> T {
+    map_words(value, |word| shfl_word::<MODE>(word, operand as u32))
 }
 
 /// [`shuffle_up`] in a whole warp, by less than its size. The shuffle itself says if there is such a lane.
 #[inline(always)]
-fn from_below<T: Plain + Copy>(value: T, distance: u32) -> Option<T> {
-    // This stands only for a value with no words.
-    let mut is_there = own_lane() >= distance;
+fn shuffle_up_converged<T: Plain + Copy>(value: T, distance: u32) -> Option<T> {
+    // This initial value is used only for a zero-sized `T`.
+    let mut is_there = lane_id() >= distance;
     let below = map_words(value, |word| {
         let (result, in_range): (u32, u32) = on_device!([word] {
             let (result, in_range);
@@ -442,7 +445,7 @@ fn map_words<T: Plain + Copy>(value: T, mut change: impl FnMut(MaybeUninit<u32>)
 }
 
 #[inline(always)]
-fn exchange_word<const MODE: u8>(word: MaybeUninit<u32>, operand: u32) -> u32 {
+fn shfl_word<const MODE: u8>(word: MaybeUninit<u32>, operand: u32) -> u32 {
     on_device!([word, operand] {
         let result;
         macro_rules! shuffle {

@@ -20,7 +20,7 @@ pub struct Call<'a> {
     buffer: Vec<MaybeUninit<u8>>,
     given: usize,
     /// The index and size of the first argument whose size is wrong.
-    misfit: Option<(usize, usize)>,
+    size_mismatch: Option<(usize, usize)>,
     /// Dropped after the launch, these make other streams wait for it before they use a buffer.
     uses: Vec<Use<'a>>,
 }
@@ -28,7 +28,7 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub(crate) fn new(kernel: &'a Kernel, stream: &'a CudaStream) -> Self {
         let buffer = vec![MaybeUninit::new(0); kernel.buffer_size()];
-        Self { kernel, stream, buffer, given: 0, misfit: None, uses: Vec::new() }
+        Self { kernel, stream, buffer, given: 0, size_mismatch: None, uses: Vec::new() }
     }
 
     /// Passes a value, for a parameter of the same type. A zero-sized one is skipped.
@@ -45,19 +45,19 @@ impl<'a> Call<'a> {
 
     /// Passes a buffer's address, for a parameter `*const T` or `&T`.
     pub fn pointer<T>(mut self, buffer: &'a impl DevicePtr<T>) -> Self {
-        let address = self.keep::<T>(buffer.device_ptr(self.stream), true);
+        let address = self.track_use::<T>(buffer.device_ptr(self.stream), true);
         self.value(address)
     }
 
     /// Passes the address of a buffer that the kernel writes, for a parameter `*mut T`.
     pub fn pointer_mut<T>(mut self, buffer: &'a mut impl DevicePtrMut<T>) -> Self {
-        let address = self.keep::<T>(buffer.device_ptr_mut(self.stream), false);
+        let address = self.track_use::<T>(buffer.device_ptr_mut(self.stream), false);
         self.value(address)
     }
 
     /// Passes a buffer's address and length, for a parameter `&[T]`.
     pub fn slice<T>(mut self, buffer: &'a impl DevicePtr<T>) -> Self {
-        let address = self.keep::<T>(buffer.device_ptr(self.stream), true);
+        let address = self.track_use::<T>(buffer.device_ptr(self.stream), true);
         self.value([address, buffer.len() as u64])
     }
 
@@ -65,7 +65,7 @@ impl<'a> Call<'a> {
     /// `*mut [T]` or `&[AtomicU32]`.
     pub fn slice_mut<T>(mut self, buffer: &'a mut impl DevicePtrMut<T>) -> Self {
         let length = buffer.len() as u64;
-        let address = self.keep::<T>(buffer.device_ptr_mut(self.stream), false);
+        let address = self.track_use::<T>(buffer.device_ptr_mut(self.stream), false);
         self.value([address, length])
     }
 
@@ -83,8 +83,8 @@ impl<'a> Call<'a> {
         unsafe { self.kernel.launch(self.stream, config, &mut self.buffer) }
     }
 
-    fn keep<T>(&mut self, (address, usage): (u64, SyncOnDrop<'a>), is_read: bool) -> u64 {
-        // A capture may not depend on work outside it, so there the events are left to cudarc.
+    fn track_use<T>(&mut self, (address, usage): (u64, SyncOnDrop<'a>), is_read: bool) -> u64 {
+        // A stream capture may not depend on work outside it, so there the events are left to cudarc.
         let is_ordered = || {
             self.stream.context().is_managing_stream_synchronization()
                 && is_capturing(self.stream) == Ok(false)
@@ -100,7 +100,7 @@ impl<'a> Call<'a> {
         }
         match self.kernel.slots.get(self.given) {
             Some(slot) if slot.len() == bytes.len() => self.buffer[slot.clone()].copy_from_slice(bytes),
-            Some(_) => self.misfit = self.misfit.or(Some((self.given, bytes.len()))),
+            Some(_) => self.size_mismatch = self.size_mismatch.or(Some((self.given, bytes.len()))),
             None => {}
         }
         self.given += 1;
@@ -109,7 +109,7 @@ impl<'a> Call<'a> {
 
     fn check(&self) -> Result<(), Error> {
         let ptx_abi::Kernel { name, params, .. } = &self.kernel.signature;
-        if let Some((index, given)) = self.misfit {
+        if let Some((index, given)) = self.size_mismatch {
             Err(Error::ArgumentSize { kernel: name.clone(), index, param: params[index].clone(), given })
         } else if let Some(param) = params.get(self.given) {
             Err(Error::MissingArgument { kernel: name.clone(), index: self.given, param: param.clone() })

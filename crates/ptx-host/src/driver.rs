@@ -6,8 +6,8 @@ use cudarc::driver::{CudaStream, DriverError, result, sys};
 
 use crate::Error;
 
-/// What opening a device, loading a module and launching a kernel call.
-const NEEDED: &[&str] = &[
+/// The driver functions that opening a device, loading a module and launching a kernel call.
+const REQUIRED_FUNCTIONS: &[&str] = &[
     "cuInit",
     "cuGetErrorString",
     "cuDriverGetVersion",
@@ -63,7 +63,7 @@ impl Driver {
         let library = unsafe { sys::is_culib_present().then(|| sys::culib()) }.ok_or(Error::NoDriver)?;
         // SAFETY: the symbol is only looked up, never used.
         let is_missing = |name: &&str| unsafe { library.get::<*const ()>(name.as_bytes()) }.is_err();
-        if let Some(name) = NEEDED.iter().copied().find(is_missing) {
+        if let Some(name) = REQUIRED_FUNCTIONS.iter().copied().find(is_missing) {
             return Err(Error::IncompleteDriver(name));
         }
         let cuda = version().map_err(|error| match error.0 {
@@ -75,7 +75,8 @@ impl Driver {
         Ok(Self { cuda, param_info: param_info.ok().filter(|_| cuda >= (12, 4)).map(|symbol| *symbol) })
     }
 
-    /// The newest PTX that the driver compiles, by the release history in the PTX ISA manual.
+    /// The newest PTX that the driver compiles, by the release history in the PTX ISA manual:
+    /// <https://docs.nvidia.com/cuda/parallel-thread-execution/#release-notes>
     pub(crate) fn newest_ptx(self) -> (u32, u32) {
         match self.cuda {
             (12, minor @ 6..) => (8, minor - 1),
@@ -95,7 +96,8 @@ pub(crate) unsafe fn function<F: Copy>(name: &'static str) -> Result<F, Error> {
     symbol.map(|symbol| *symbol).map_err(|_| Error::IncompleteDriver(name))
 }
 
-/// While it lives, this thread's allocations, queries and waits leave the capture of any other stream intact.
+/// Puts this thread into `CU_STREAM_CAPTURE_MODE_RELAXED` while it lives, so that its allocations, queries and
+/// waits do not invalidate the capture of another stream.
 pub(crate) struct RelaxedCapture(sys::CUstreamCaptureMode);
 
 impl RelaxedCapture {

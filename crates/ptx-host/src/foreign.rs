@@ -6,7 +6,7 @@ use std::ptr;
 use cudarc::driver::sys::{CUfunction, CUmodule, CUresult};
 use ptx_abi::{Manifest, Param};
 
-use crate::kernel::{ask_driver, load_function};
+use crate::kernel::{load_function, query_parameter_ranges};
 use crate::{Device, Error, Module, driver};
 
 impl Device {
@@ -30,7 +30,7 @@ impl Device {
         })?;
         let describe = |module: &Module, name: String, function| {
             let param = |size: usize| Param::new("_".to_owned(), format!("[u8; {size}]"), size as u64, 1);
-            let slots = ask_driver(param_info, function, module.parameter_count(&name))?;
+            let slots = query_parameter_ranges(param_info, function, module.parameter_count(&name))?;
             Ok(ptx_abi::Kernel::new(name, slots.iter().map(|slot| param(slot.len())).collect()))
         };
         module.with_kernels(|module| {
@@ -59,7 +59,7 @@ fn functions(module: CUmodule) -> Result<Vec<(String, CUfunction)>, Error> {
                 .result()?;
         }
         for function in functions {
-            // The list has functions that are only partly loaded.
+            // Under lazy loading, the functions of the list are not fully loaded.
             load_function(function)?;
             let mut name = ptr::null();
             driver::function::<Name>("cuFuncGetName")?(&mut name, function).result()?;

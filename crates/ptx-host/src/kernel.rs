@@ -51,9 +51,9 @@ impl Kernel {
         let slots = match module.device().driver.param_info {
             Some(param_info) => {
                 load_function(function)?;
-                ask_driver(param_info, function, Some(count))?
+                query_parameter_ranges(param_info, function, Some(count))?
             }
-            None => side_by_side(sizes()),
+            None => packed_ranges(sizes()),
         };
         if !slots.iter().map(|slot| slot.len() as u64).eq(sizes()) {
             return Err(stale());
@@ -72,7 +72,7 @@ impl Kernel {
         Ok(value.unsigned_abs() as usize)
     }
 
-    /// To this the driver raises the context's stack at a launch, and waits for the device to do so.
+    /// The kernel's local memory. A launch raises the context's stack limit to it, which synchronizes the device.
     pub(crate) fn stack_bytes(&self) -> Result<usize, DriverError> {
         self.attribute(CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)
     }
@@ -130,15 +130,17 @@ impl Kernel {
     }
 }
 
-/// Finishes what lazy loading has left for the first launch. It needs a driver for CUDA 12.4.
+/// Loads the function now, which lazy loading would leave to its first launch. It needs a driver for CUDA 12.4.
 pub(crate) fn load_function(function: sys::CUfunction) -> Result<(), Error> {
     type Load = unsafe extern "C" fn(sys::CUfunction) -> CUresult;
     // SAFETY: the type is that of cuda.h, and the function's module is loaded.
     Ok(unsafe { driver::function::<Load>("cuFuncLoad")?(function) }.result()?)
 }
 
+/// Each parameter's bytes in the argument buffer, by `cuFuncGetParamInfo`.
+///
 /// Without a `count` it asks until the driver fails, which compute-sanitizer reports as an error.
-pub(crate) fn ask_driver(
+pub(crate) fn query_parameter_ranges(
     param_info: ParamInfo,
     function: sys::CUfunction,
     count: Option<usize>,
@@ -157,7 +159,7 @@ pub(crate) fn ask_driver(
     Ok(slots)
 }
 
-fn side_by_side(sizes: impl Iterator<Item = u64>) -> Vec<Range<usize>> {
+fn packed_ranges(sizes: impl Iterator<Item = u64>) -> Vec<Range<usize>> {
     let mut end = 0;
     let slot = |size| {
         let start = end;

@@ -1,4 +1,4 @@
-//! A context's heap and stack, and how much of a kernel a device holds at once.
+//! A context's heap and stack, and a kernel's occupancy.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -122,7 +122,7 @@ pub(crate) fn resident_blocks(kernel: &Kernel, config: &LaunchConfig) -> Result<
     Ok(each.unsigned_abs() as usize * multiprocessors(kernel.device().context())?)
 }
 
-/// Makes the stack at least this large. Only if it is not may this wait, for a lock or for the device.
+/// Makes the stack at least this large. If it must grow, this may wait for a lock or for the device.
 pub(crate) fn raise_stack(context: &CudaContext, bytes: usize) -> Result<(), DriverError> {
     let is_enough = || context.get_limit(CU_LIMIT_STACK_SIZE).map(|limit| limit >= bytes);
     if is_enough()? {

@@ -22,7 +22,7 @@ struct Loaded {
     device: Device,
     handle: sys::CUmodule,
     manifest: Manifest,
-    /// Of the kernels that the image shows plainly.
+    /// By kernel name. It lacks kernels that are only in compressed parts of a fatbin.
     parameter_counts: HashMap<String, usize>,
 }
 
@@ -120,7 +120,7 @@ fn load_image(device: &Device, image: &Image, manifest: &Manifest) -> Result<sys
         [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_OPTIMIZATION_LEVEL];
     let mut values: [*mut c_void; 3] =
         [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1), ptr::without_provenance_mut(0)];
-    // The driver's own level is the highest, at which the PTX of a debug build takes many seconds.
+    // The JIT's default optimization level is the highest, at which the PTX of a debug build takes many seconds.
     let count = if manifest.debug { 3 } else { 2 };
     // SAFETY: the image is whole and ends in NUL, and the first two options describe `log`.
     let status = unsafe {

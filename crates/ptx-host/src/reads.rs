@@ -40,28 +40,29 @@ impl Drop for Use<'_> {
     }
 }
 
-/// Its arrays are fixed, so that a launch allocates nothing.
+/// The process's state for ordering reads. Its arrays have fixed sizes, so that a launch allocates nothing.
 struct Reads {
-    /// By a hash of the event: an event, and the only stream that it has to wait for. It is a hint, since
-    /// cudarc may have recorded the event since. Going by a wrong one costs time, and is still safe.
+    /// A direct-mapped cache from a buffer's read event to the only stream that reads the buffer. An entry is
+    /// stale if cudarc has recorded the event since, which costs time but is still safe.
     sole_readers: [(usize, usize); 256],
-    sides: [Option<Side>; 32],
+    side_streams: [Option<SideStream>; 32],
 }
 
-struct Side {
+struct SideStream {
     context: Weak<CudaContext>,
     stream: sys::CUstream,
-    /// Carries a launch's place in its own stream over to this one.
+    /// Recorded after a launch on the launch's own stream, for the side stream to wait for.
     marker: sys::CUevent,
     /// The buffer's event that was last recorded here.
-    serves: sys::CUevent,
+    buffer_event: sys::CUevent,
 }
 
 // SAFETY: the driver API may be called from any thread.
-unsafe impl Send for Side {}
+unsafe impl Send for SideStream {}
 
 fn lock() -> MutexGuard<'static, Reads> {
-    static READS: Mutex<Reads> = Mutex::new(Reads { sole_readers: [(0, 0); _], sides: [const { None }; _] });
+    static READS: Mutex<Reads> =
+        Mutex::new(Reads { sole_readers: [(0, 0); _], side_streams: [const { None }; _] });
     READS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -74,7 +75,7 @@ fn identity(stream: &CudaStream) -> usize {
     }
 }
 
-/// After a wait for `stream`, a read that is still under way is another stream's.
+/// Drops the cache's entries for a stream that has been synchronized: a pending read is then another stream's.
 pub(crate) fn forget_stream(stream: &CudaStream) {
     if stream.context().is_managing_stream_synchronization() {
         let stream = identity(stream);
@@ -83,7 +84,7 @@ pub(crate) fn forget_stream(stream: &CudaStream) {
 }
 
 impl Reads {
-    /// Makes `event` stand for what it stood for, and for all that is queued on `stream`.
+    /// Records `event` again, so that it completes after its earlier work and after all that is queued on `stream`.
     fn record(&mut self, event: &CudaEvent, stream: &CudaStream) -> Result<(), DriverError> {
         let hint = (event.cu_event().addr(), identity(stream));
         let index = ((hint.0 as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize;
@@ -94,7 +95,7 @@ impl Reads {
                 && let Some(side) = self.side_for(event, stream.context())
             {
                 self.sole_readers[index] = (0, 0);
-                return self.sides[side].as_mut().expect("it was just found").join(event, stream);
+                return self.side_streams[side].as_mut().expect("it was just found").join(event, stream);
             }
             self.sole_readers[index] = hint;
         }
@@ -102,39 +103,40 @@ impl Reads {
         stream.wait(event).and_then(|()| event.record(stream))
     }
 
-    /// The index of the one that serves this event, or else of an idle one, or else of a new one.
+    /// The index of the side stream that has this event, or else of an idle one, or else of a new one.
     fn side_for(&mut self, event: &CudaEvent, context: &Arc<CudaContext>) -> Option<usize> {
-        let find = |is_wanted: &dyn Fn(&Side) -> bool| {
-            let is_here = |side: &&Side| side.context.as_ptr() == Arc::as_ptr(context);
-            self.sides.iter().position(|side| side.as_ref().filter(is_here).is_some_and(is_wanted))
+        let find = |is_wanted: &dyn Fn(&SideStream) -> bool| {
+            let is_here = |side: &&SideStream| side.context.as_ptr() == Arc::as_ptr(context);
+            self.side_streams.iter().position(|side| side.as_ref().filter(is_here).is_some_and(is_wanted))
         };
         // SAFETY: the stream lives as long as its context, which is this one.
-        let is_idle = |side: &Side| unsafe { sys::cuStreamQuery(side.stream) } == CUresult::CUDA_SUCCESS;
-        find(&|side| side.serves == event.cu_event()).or_else(|| find(&is_idle)).or_else(|| {
+        let is_idle =
+            |side: &SideStream| unsafe { sys::cuStreamQuery(side.stream) } == CUresult::CUDA_SUCCESS;
+        find(&|side| side.buffer_event == event.cu_event()).or_else(|| find(&is_idle)).or_else(|| {
             let is_vacant =
-                |side: &Option<Side>| side.as_ref().is_none_or(|side| side.context.strong_count() == 0);
-            let index = self.sides.iter().position(is_vacant)?;
-            self.sides[index] = Some(Side {
+                |side: &Option<SideStream>| side.as_ref().is_none_or(|side| side.context.strong_count() == 0);
+            let index = self.side_streams.iter().position(is_vacant)?;
+            self.side_streams[index] = Some(SideStream {
                 context: Arc::downgrade(context),
                 stream: result::stream::create(StreamKind::NonBlocking).ok()?,
                 marker: result::event::create(CUevent_flags::CU_EVENT_DISABLE_TIMING).ok()?,
-                serves: ptr::null_mut(),
+                buffer_event: ptr::null_mut(),
             });
             Some(index)
         })
     }
 }
 
-impl Side {
+impl SideStream {
     fn join(&mut self, event: &CudaEvent, stream: &CudaStream) -> Result<(), DriverError> {
-        self.serves = event.cu_event();
+        self.buffer_event = event.cu_event();
         // SAFETY: all these handles are alive, and of the current context.
         unsafe {
             result::event::record(self.marker, stream.cu_stream())?;
-            for earlier in [self.marker, self.serves] {
+            for earlier in [self.marker, self.buffer_event] {
                 result::stream::wait_event(self.stream, earlier, CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT)?;
             }
-            result::event::record(self.serves, self.stream)
+            result::event::record(self.buffer_event, self.stream)
         }
     }
 }

@@ -25,14 +25,14 @@ pub(crate) fn expand(mut item: DeriveInput) -> Result<TokenStream> {
         Data::Enum(data) => variant_layouts(&item, data)?,
         Data::Struct(_) | Data::Union(_) => fields.iter().enumerate().map(field_layout).collect(),
     };
-    // The binder keeps a bound that does not hold from being an error.
+    // `for<'__any>` keeps a bound that does not hold from being an error, as `trivial_bounds` would.
     let zeroable: Vec<TokenStream> = (fields.iter().map(|field| &field.ty))
         .map(|ty| quote!(for<'__any> #ty: cudarc::ValidAsZeroBits))
         .collect();
     let is_enum = matches!(item.data, Data::Enum(_));
 
     if !item.generics.params.is_empty() {
-        // On the fields and not on the parameters, which may be mere markers.
+        // The bounds go on the fields' types, since a type parameter may be only in a `PhantomData`.
         let types: Vec<Type> = fields.iter().map(|field| field.ty.clone()).collect();
         let bounds = &mut item.generics.make_where_clause().predicates;
         bounds.push(

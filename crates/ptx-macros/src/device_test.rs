@@ -57,7 +57,7 @@ pub(crate) fn expand(options: TokenStream, function: TokenStream) -> Result<Toke
                 ::core::matches!(#block, 1u32..=1024) && #grid > 0u32,
                 "a device test needs at least one block, of 1 to 1024 threads"
             );
-            // The body is never called here. It is there to be checked.
+            // The host never calls the body, but type-checks it.
             #function
             let _ = || ::ptx_device::__private::TestResult::check(#name());
 

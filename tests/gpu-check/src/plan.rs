@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 pub const PLAN_FILE: &str = "plan.json";
 /// In a case's command and variables, this stands for the archive's folder.
 pub const ARCHIVE: &str = "{archive}";
-/// And this for the newest of the case's architectures that the device runs, as in `sm_90`.
+/// In a case's command and variables, this stands for the newest of the case's architectures that the device runs, as in `sm_90`.
 pub const ARCH: &str = "{arch}";
 
 #[derive(Serialize, Deserialize)]
 pub struct Plan {
     pub build: Build,
-    /// The most telling come first.
+    /// In order of importance, since a run may exhaust its budget.
     pub parts: Vec<Part>,
 }
 
@@ -44,9 +44,9 @@ pub struct Case {
     /// A program and its arguments.
     pub command: Vec<String>,
     pub variables: BTreeMap<String, String>,
-    /// What it must print, since a program that checks nothing ends well too.
+    /// What it must print, since a program that checks nothing exits with 0 too.
     pub success: String,
-    /// Those that it was built for, as in 90. It is skipped on a GPU that is older than all.
+    /// The compute capabilities that it was built for, as in 90. It is skipped on a GPU that is older than all.
     pub architectures: Vec<u32>,
     /// Its time limit on a GPU.
     pub seconds: u64,

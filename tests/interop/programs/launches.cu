@@ -31,7 +31,7 @@ void plain_kernels() {
     wait();
     CHECK(*sum == -240 && bias[0] == 6);
 
-    // More shared memory than a kernel gets unasked.
+    // More shared memory than a kernel gets without opting in.
     cudaStream_t stream;
     uint32_t *data = managed<uint32_t>(64);
     OK(cudaStreamCreate(&stream));

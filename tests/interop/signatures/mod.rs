@@ -17,7 +17,7 @@ use self::types::Definitions;
 use self::values::Value;
 use crate::support::*;
 
-/// In each of two modules.
+/// The number of signatures in each of two modules.
 const SIGNATURES: usize = 50;
 
 const RUST_START: &str = "
@@ -52,7 +52,7 @@ const CXX_SHOW: &str = r#"
 
 struct Case {
     signature: String,
-    /// Those of the arguments, and then those of the result.
+    /// The expected words of the arguments, and then of the result.
     words: Vec<u64>,
     argument_words: usize,
 }

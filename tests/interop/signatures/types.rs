@@ -40,7 +40,7 @@ pub struct Type {
     /// As the generated header spells it.
     pub cxx: String,
     pub kind: Kind,
-    /// Rust does not let a packed type hold such a one.
+    /// Whether it has a `repr(align)` inside, which Rust forbids in a packed type.
     is_overaligned: bool,
 }
 

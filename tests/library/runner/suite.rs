@@ -52,7 +52,7 @@ impl Suite {
         dist("lib/toolchain/lib/rustlib/src/rust/library").join(self.root)
     }
 
-    /// The names of its tests. They are the host's, which a `cfg` may hide on the device.
+    /// The names of its tests, as expanded for the host. A `cfg` may hide some on the device.
     pub(crate) fn list(&self, host: &Facade) -> Result<Vec<String>> {
         let path = host.cache.join(self.name).with_extension("txt");
         if !path.exists() {

@@ -148,10 +148,10 @@ fn shared_bytes(usage: &str, symbol: &str) -> Option<u32> {
     figures.split_whitespace().find_map(|figure| figure.strip_prefix("SHARED:"))?.parse().ok()
 }
 
-/// Returns each kernel's checks.
+/// Compiles the library again with line tables, and returns each kernel's panic checks.
 fn compile_with_lines(module: &Module, arch: &str, output: &Path) -> Result<BTreeMap<String, Vec<Check>>> {
     let mut rustc = Command::new("/bin/sh");
-    // Other metadata gives it another incremental cache, and leaves the ordinary build's as it is.
+    // Another `-Cmetadata` gives it another incremental cache, and leaves the ordinary build's as it is.
     rustc.arg(module.file(arch, "rustc.sh")).args(["-Cmetadata=inspect", "-Cdebuginfo=1", "-Awarnings"]);
     process::run(rustc.args(["-Cllvm-args=--inspect", "-o"]).arg(output))?;
     serde_json::from_str(&files::read_text(&output.with_extension("checks"))?)

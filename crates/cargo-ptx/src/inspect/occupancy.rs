@@ -1,12 +1,13 @@
-//! How many blocks of a kernel a multiprocessor holds at once.
+//! Theoretical occupancy: how many blocks of a kernel a multiprocessor holds at once. A test compares it with
+//! the toolkit's `cuda_occupancy.h`.
 
 use ptx_system::Result;
 
 const WARP: u32 = 32;
-/// A multiprocessor has four equal parts, and each warp takes its registers from one of them.
-const PARTS: u32 = 4;
-const REGISTERS_PER_PART: u32 = 16 << 10;
-const REGISTER_GRANULE: u32 = 256;
+/// A multiprocessor has four sub-partitions, and each warp takes its registers from one of them.
+const SUB_PARTITIONS: u32 = 4;
+const REGISTERS_PER_SUB_PARTITION: u32 = 16 << 10;
+const REGISTER_ALLOCATION_UNIT: u32 = 256;
 
 /// From the CUDA programming guide: the compute capability, and a multiprocessor's threads, blocks and
 /// KiB of shared memory.
@@ -62,12 +63,12 @@ impl Limits {
 
     pub(super) fn blocks(&self, threads: u32, registers: u32, shared_bytes: u32, barriers: u32) -> u32 {
         let warps = threads.div_ceil(WARP);
-        let registers_per_warp = (registers.max(1) * WARP).next_multiple_of(REGISTER_GRANULE);
-        let shared_granule = if self.capability >= 80 { 128 } else { 256 };
-        let shared = (shared_bytes + self.reserved_bytes()).next_multiple_of(shared_granule);
+        let registers_per_warp = (registers.max(1) * WARP).next_multiple_of(REGISTER_ALLOCATION_UNIT);
+        let shared_allocation_unit = if self.capability >= 80 { 128 } else { 256 };
+        let shared = (shared_bytes + self.reserved_bytes()).next_multiple_of(shared_allocation_unit);
         (self.blocks)
             .min(self.threads / WARP / warps)
-            .min(REGISTERS_PER_PART / registers_per_warp * PARTS / warps)
+            .min(REGISTERS_PER_SUB_PARTITION / registers_per_warp * SUB_PARTITIONS / warps)
             .min(self.shared_bytes / shared.max(1))
             .min(self.barriers() / barriers.max(1))
     }

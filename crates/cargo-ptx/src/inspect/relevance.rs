@@ -3,7 +3,7 @@
 use ptx_abi::Manifest;
 use ptx_system::driver::Found;
 
-/// Whether a GPU runs the machine code for `arch`: that of its own major version, up to its own minor one.
+/// Binary compatibility: whether a GPU runs the SASS for `arch`. It runs that of its own major version, up to its own minor one.
 fn runs(gpu: u32, arch: &str) -> bool {
     let digits = arch.trim_start_matches("sm_");
     match digits.strip_suffix('a') {

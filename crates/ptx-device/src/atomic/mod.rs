@@ -27,6 +27,8 @@
 //! Two operations are atomic with each other only if each one's scope holds the other's thread. An
 //! `Atomic<T, Block>` is not `Sync` and no kernel can take one, so safe code can share it only through
 //! shared memory. An `Atomic<T, Device>` is in a static or a buffer, and each belongs to one device.
+//! PTX's [memory consistency model](https://docs.nvidia.com/cuda/parallel-thread-execution/#memory-consistency-model)
+//! defines the scopes.
 
 mod operations;
 mod param;
@@ -127,7 +129,7 @@ impl<T: Number, S: Scope> Atomic<T, S> {
         unsafe { &*pointer.cast() }
     }
 
-    /// The value, which nobody else can reach meanwhile.
+    /// The value, through an exclusive borrow.
     #[inline(always)]
     pub const fn get_mut(&mut self) -> &mut T {
         self.0.get_mut()
@@ -192,7 +194,7 @@ impl<T: Number, S: Scope> Atomic<T, S> {
     }
 
     /// Replaces the value by what `change` makes of it, and returns the old one. `change` runs again
-    /// if another thread was faster.
+    /// if another thread has changed the value meanwhile.
     #[inline(always)]
     #[track_caller]
     pub fn update(&self, set_order: Ordering, fetch_order: Ordering, mut change: impl FnMut(T) -> T) -> T {
@@ -222,7 +224,7 @@ impl<T: Number, S: Scope> Atomic<T, S> {
         self.fetch_add(value.negated(), order)
     }
 
-    /// Keeps the lesser value, and returns the old one. On floats it is a loop, and passes over a NaN.
+    /// Keeps the lesser value, and returns the old one. On floats it is a CAS loop, and ignores a NaN.
     #[doc(alias = "atomicMin")]
     #[inline(always)]
     pub fn fetch_min(&self, value: T, order: Ordering) -> T {
@@ -232,7 +234,7 @@ impl<T: Number, S: Scope> Atomic<T, S> {
         self.apply::<{ op::MIN }>(order, value, value)
     }
 
-    /// Keeps the greater value, and returns the old one. On floats it is a loop, and passes over a NaN.
+    /// Keeps the greater value, and returns the old one. On floats it is a CAS loop, and ignores a NaN.
     #[doc(alias = "atomicMax")]
     #[inline(always)]
     pub fn fetch_max(&self, value: T, order: Ordering) -> T {

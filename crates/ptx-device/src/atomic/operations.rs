@@ -1,4 +1,4 @@
-//! One atomic operation on each type.
+//! Atomic operations by type: a builtin of the link on the device, and a CAS loop on the host.
 
 use core::sync::atomic::Ordering;
 
@@ -56,7 +56,7 @@ pub trait Operate: Copy + Default {
         b: Self,
     ) -> Self;
 
-    /// What an operation from `ADD` on makes of `self`.
+    /// The new value after a read-modify-write `operation`, `ADD` to `MAX`, on `self`.
     fn after(self, operation: u32, operand: Self) -> Self;
 
     fn negated(self) -> Self;
@@ -64,9 +64,9 @@ pub trait Operate: Copy + Default {
     fn has_bits_of(self, other: Self) -> bool;
 }
 
-/// Calls the link's function for a type. All of its first three arguments must be constants.
+/// Calls `__ptx_atomic_TYPE`, which the link lowers. The operation, ordering and scope must be constants.
 #[cfg(target_os = "cuda")]
-macro_rules! built_in {
+macro_rules! link_builtin {
     ($ty:ident, $operation:expr, $order:expr, $at:expr, $a:expr, $b:expr) => {{
         unsafe extern "C" {
             #[link_name = concat!("__ptx_atomic_", stringify!($ty))]
@@ -89,7 +89,7 @@ macro_rules! built_in {
     }};
 }
 
-/// On the host every operation is a loop on one of `core`'s atomics, with the strongest ordering.
+/// On the host every operation is a CAS loop on one of `core`'s atomics, with the strongest ordering.
 #[cfg(not(target_os = "cuda"))]
 macro_rules! on_host {
     ($atomic:ident, $at:expr, $a:expr, $b:expr) => {{
@@ -118,7 +118,7 @@ macro_rules! integer {
                 // SAFETY: the caller answers for it.
                 unsafe {
                     crate::builtins::on_device!(
-                        [order] built_in!($ty, if $ty::MIN == 0 { unsigned(OPERATION) } else { OPERATION }, order, at, a, b),
+                        [order] link_builtin!($ty, if $ty::MIN == 0 { unsigned(OPERATION) } else { OPERATION }, order, at, a, b),
                         else on_host!($atomic, at, a, b),
                     )
                 }
@@ -162,7 +162,7 @@ macro_rules! float {
                 unsafe {
                     crate::builtins::on_device!(
                         [order] if const { OPERATION == ADD } {
-                            built_in!($ty, Operation::FloatAdd as u32, order, at, a, b)
+                            link_builtin!($ty, Operation::FloatAdd as u32, order, at, a, b)
                         } else {
                             Self::from_bits($bits::operate::<OPERATION, S>(at.cast(), order, a.to_bits(), b.to_bits()))
                         },

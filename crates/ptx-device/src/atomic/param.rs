@@ -16,7 +16,7 @@ where
     __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> [u64; 2] { binder.write(buffer) });
 }
 
-// SAFETY: as for a slice.
+// SAFETY: the buffer is borrowed for writing, and `Sync` means that the scope holds the whole launch.
 unsafe impl<T: Number + DeviceCopy, S: Scope> Param for &Atomic<T, S>
 where
     Atomic<T, S>: Sync,

@@ -1,13 +1,13 @@
 //! Sixteen-bit floats in software, for the host, for constants, and where a GPU lacks an instruction.
 
-/// A format by the bits of its fraction. The rest are the sign and the exponent.
+/// A 16-bit IEEE 754 format, by the width of its fraction.
 #[derive(Clone, Copy)]
 pub(super) struct Format {
     fraction: u32,
 }
 
 pub(super) const SIGN: u16 = 0x8000;
-/// What the hardware makes of any NaN.
+/// The canonical NaN, which the hardware returns for any NaN.
 const NAN: u16 = 0x7fff;
 
 const fn power_of_two(exponent: i32) -> f64 {
@@ -16,7 +16,7 @@ const fn power_of_two(exponent: i32) -> f64 {
 
 impl Format {
     pub(super) const HALF: Self = Self { fraction: 10 };
-    pub(super) const BRAIN: Self = Self { fraction: 7 };
+    pub(super) const BFLOAT: Self = Self { fraction: 7 };
 
     pub(super) const fn infinity(self) -> u16 {
         !SIGN >> self.fraction << self.fraction
@@ -51,7 +51,7 @@ impl Format {
             return sign | self.infinity();
         }
         let exponent = if exponent < 1 - self.bias() { 1 - self.bias() } else { exponent };
-        // The sum's last place is the format's, so the addition rounds, and leaves a count of those units.
+        // One ulp of the sum is one of this format's, so the addition rounds, and its low bits count those ulps.
         let shifter = power_of_two(exponent - self.fraction as i32 + 52);
         let units = ((value.abs() + shifter).to_bits() - shifter.to_bits()) as u16;
         sign | ((((exponent + self.bias() - 1) as u16) << self.fraction) + units)
@@ -64,7 +64,7 @@ impl Format {
         let sum = product + addend;
         let from_addend = sum - product;
         let error = (product - (sum - from_addend)) + (addend - from_addend);
-        // An inexact sum is made odd, so that it cannot be taken for a tie.
+        // `error` is exact, by Knuth's 2Sum. Rounding the sum to odd avoids double rounding.
         let bits = match sum.to_bits() {
             bits if !sum.is_finite() || error == 0.0 || bits % 2 == 1 => bits,
             bits if (error > 0.0) == (sum > 0.0) => bits + 1,

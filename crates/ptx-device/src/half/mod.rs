@@ -101,7 +101,7 @@ impl f16 {
         )
     }
 
-    /// The same number.
+    /// The exact value as an `f32`.
     #[inline(always)]
     pub fn to_f32(self) -> f32 {
         native!(75, ["cvt.f32.f16 {0}, {1};"], reg32, reg16 self.0; else Format::HALF.widen(self.0) as f32)
@@ -118,14 +118,14 @@ impl bf16 {
         Self(native!(80, ["cvt.rn.bf16.f32 {0}, {1};"], reg16, reg32 value; else rounded()))
     }
 
-    /// The same number.
+    /// The exact value as an `f32`.
     #[inline(always)]
     pub fn to_f32(self) -> f32 {
         f32::from_bits(u32::from(self.0) << 16)
     }
 }
 
-/// What a number and a pair have in common.
+/// The arithmetic of a scalar type or of its packed pair.
 macro_rules! arithmetic {
     ($ty:ident $class:ident $since:literal, one = $one:expr, sign = $sign:expr) => {
         impl $ty {
@@ -139,23 +139,23 @@ macro_rules! arithmetic {
                 ))
             }
 
-            /// The lesser number. It passes over a NaN.
+            /// The lesser number. It ignores a NaN.
             #[inline(always)]
             #[must_use]
             pub fn min(self, other: Self) -> Self {
                 Self(native!(
                     80, ["min.", stringify!($ty), " {0}, {1}, {2};"],
-                    $class, $class self.0, $class other.0; else self.through_f32(other, f32::min).0
+                    $class, $class self.0, $class other.0; else self.via_f32(other, f32::min).0
                 ))
             }
 
-            /// The greater number. It passes over a NaN.
+            /// The greater number. It ignores a NaN.
             #[inline(always)]
             #[must_use]
             pub fn max(self, other: Self) -> Self {
                 Self(native!(
                     80, ["max.", stringify!($ty), " {0}, {1}, {2};"],
-                    $class, $class self.0, $class other.0; else self.through_f32(other, f32::max).0
+                    $class, $class self.0, $class other.0; else self.via_f32(other, f32::max).0
                 ))
             }
 
@@ -176,12 +176,12 @@ macro_rules! arithmetic {
             }
         }
 
-        // `f32` has over twice the digits, so rounding its result again gives the nearest value.
+        // `f32` has over twice the digits, so double rounding through it is harmless.
         // `bf16` has only `fma` before sm_90, and the other three cost no less than it.
         arithmetic!($ty Add add AddAssign add_assign $since |a, b| a.mul_add($one, b));
         arithmetic!($ty Sub sub SubAssign sub_assign $since |a, b| b.mul_add(-$one, a));
         arithmetic!($ty Mul mul MulAssign mul_assign $since |a, b| a.mul_add(b, Self($sign)));
-        arithmetic!($ty Div div DivAssign div_assign $since |a, b| a.through_f32(b, f32::div));
+        arithmetic!($ty Div div DivAssign div_assign $since |a, b| a.via_f32(b, f32::div));
     };
     ($ty:ident $trait:ident $method:ident $assign:ident $assign_method:ident $since:literal |$a:ident, $b:ident| $native:expr) => {
         impl $trait for $ty {
@@ -191,7 +191,7 @@ macro_rules! arithmetic {
             fn $method(self, $b: Self) -> Self {
                 let $a = self;
                 let is_native = on_device!([] crate::builtins::__ptx_has_sm($since), else false);
-                if is_native { $native } else { $a.through_f32($b, f32::$method) }
+                if is_native { $native } else { $a.via_f32($b, f32::$method) }
             }
         }
 
@@ -241,7 +241,7 @@ macro_rules! halves {
             }
 
             #[inline(always)]
-            fn through_f32(self, other: Self, operation: impl Fn(f32, f32) -> f32) -> Self {
+            fn via_f32(self, other: Self, operation: impl Fn(f32, f32) -> f32) -> Self {
                 Self::from_f32(operation(self.to_f32(), other.to_f32()))
             }
 
@@ -271,8 +271,8 @@ macro_rules! halves {
             }
 
             #[inline(always)]
-            fn through_f32(self, other: Self, operation: impl Fn(f32, f32) -> f32) -> Self {
-                Self::new([0, 1].map(|i| self.to_array()[i].through_f32(other.to_array()[i], &operation)))
+            fn via_f32(self, other: Self, operation: impl Fn(f32, f32) -> f32) -> Self {
+                Self::new([0, 1].map(|i| self.to_array()[i].via_f32(other.to_array()[i], &operation)))
             }
 
             #[inline(always)]
@@ -334,5 +334,5 @@ macro_rules! halves {
 
 halves! {
     f16 f16x2 HALF 75;
-    bf16 bf16x2 BRAIN 80;
+    bf16 bf16x2 BFLOAT 80;
 }

@@ -30,7 +30,7 @@ impl tf32 {
         Self(if value.is_nan() { f32::NAN } else { f32::from_bits(rounded) })
     }
 
-    /// The same number.
+    /// The exact value as an `f32`.
     #[inline(always)]
     pub const fn to_f32(self) -> f32 {
         f32::from_bits(self.0.to_bits() & !Self::UNUSED_BITS)
@@ -41,7 +41,7 @@ impl tf32 {
 pub trait Element: sealed::Multiply + Plain + Copy {
     /// Four bytes of neighbours along the inner dimension.
     type Word: Plain + Copy;
-    /// Sixteen bytes of them.
+    /// Sixteen bytes of neighbours along the inner dimension.
     type Chunk: Packed;
     /// The type of the products' sums.
     type Sum: Plain + Copy + Default;
@@ -99,7 +99,7 @@ macro_rules! elements {
     )*};
 }
 
-/// sm_75 has only a quarter of the shape for bytes.
+/// The 8-bit `mma.m16n8k32`. sm_75 lacks that shape, and runs four `m8n8k16` instead.
 #[cfg(target_os = "cuda")]
 macro_rules! bytes {
     ($types:literal, $a:ident, $b:ident, $sums:ident) => {

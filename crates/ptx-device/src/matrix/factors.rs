@@ -1,13 +1,15 @@
-//! The two factors of a product, and the ways to load them.
+//! The A and B fragments of an `mma`, and the ways to load them.
 //!
-//! Counted in words of four bytes, their layout is the same for every type. A lane's group is its number
-//! divided by 4, and its member the remainder. It holds the words `member` and `member + 4` of row
-//! `group`, and for `A` also of row `group + 8`.
+//! Counted in words of four bytes, their layout is the same for every type. A lane's `group` is its number
+//! divided by 4, and `member` is the remainder: `groupID` and `threadID_in_group` in the [PTX manual]. It holds
+//! the words `member` and `member + 4` of row `group`, and for `A` also of row `group + 8`.
+//!
+//! [PTX manual]: https://docs.nvidia.com/cuda/parallel-thread-execution/#warp-level-matrix-fragment-mma-16816-float
 
 use core::marker::PhantomData;
 use core::mem::transmute_copy;
 
-use super::{Element, converge, group_and_member};
+use super::{Element, assert_converged, group_and_thread_id};
 use crate::builtins::on_device;
 use crate::shared::Tile;
 use crate::vector::Vector;
@@ -46,11 +48,11 @@ macro_rules! factor {
             /// Calls `word` with the `[x, y]` of each word that this lane holds. `x` counts words.
             #[inline(always)]
             pub fn from_fn(mut word: impl FnMut([usize; 2]) -> T::Word) -> Self {
-                let (group, member) = group_and_member();
+                let (group, member) = group_and_thread_id();
                 Self::from_offsets(|[x, y]| word([member + x, group + y]))
             }
 
-            /// The same with offsets from this lane's first word, which is at `[member, group]`.
+            /// [`Self::from_fn`] with offsets from this lane's first word, which is at `[member, group]`.
             #[inline(always)]
             pub(super) fn from_offsets(mut word: impl FnMut([usize; 2]) -> T::Word) -> Self {
                 const { assert!(size_of::<T::Word>() == 4) };
@@ -142,11 +144,11 @@ fn chunk_of<C, const W: usize, const H: usize, const PAD: usize>(
     &tile[y + offset[1]][x + offset[0]]
 }
 
-/// Each eight lanes give the rows of one matrix of 8 by 4 words. `row` is in a [`Tile`].
+/// `ldmatrix`: each eight lanes give the rows of one matrix of 8 by 4 words. `row` is in a [`Tile`].
 #[inline(always)]
 #[track_caller]
 fn load<const N: usize, const TRANSPOSE: bool, C>(row: &C) -> [u32; N] {
-    converge();
+    assert_converged();
     on_device!([row] {
         let (address, mut words) = (crate::shared::raw::address(row), [0; 4]);
         macro_rules! load {

@@ -70,7 +70,7 @@ impl<S: Copy> Accumulator<S> {
         self.steps().map(|(step, sum)| ([x + step[0], y + step[1]], sum))
     }
 
-    /// The same with offsets from [`first_element`].
+    /// [`Self::elements`] with offsets from [`first_element`].
     #[inline(always)]
     pub(crate) fn steps(self) -> [([usize; 2], S); 4] {
         core::array::from_fn(|index| ([index % 2, index / 2 * 8], self.0[index]))
@@ -92,7 +92,7 @@ impl<S: Copy> Accumulator<S> {
     #[inline(always)]
     #[track_caller]
     pub fn multiply_add<T: Element<Sum = S>>(&mut self, a: A<T>, b: B<T>) {
-        converge();
+        assert_converged();
         // SAFETY: the whole warp is here.
         unsafe { self.multiply_add_unchecked(a, b) }
     }
@@ -146,7 +146,7 @@ pub fn multiply_add_tiles<T: Element, const ROWS: usize, const COLUMNS: usize>(
     a: [A<T>; ROWS],
     b: [B<T>; COLUMNS],
 ) {
-    converge();
+    assert_converged();
     for index in 0..ROWS * COLUMNS {
         hint::unroll_fully();
         let (row, column) = (index / COLUMNS, index % COLUMNS);
@@ -156,21 +156,22 @@ pub fn multiply_add_tiles<T: Element, const ROWS: usize, const COLUMNS: usize>(
 }
 
 #[inline(always)]
-fn group_and_member() -> (usize, usize) {
-    ((warp::own_lane() / 4) as usize, (warp::own_lane() % 4) as usize)
+fn group_and_thread_id() -> (usize, usize) {
+    ((warp::lane_id() / 4) as usize, (warp::lane_id() % 4) as usize)
 }
 
 /// The `[x, y]` of the first sum that this lane holds of an [`Accumulator`].
 #[inline(always)]
 pub(crate) fn first_element() -> [usize; 2] {
-    let (group, member) = group_and_member();
+    let (group, member) = group_and_thread_id();
     [2 * member, group]
 }
 
-/// Returns only if all 32 lanes are at this very place.
+/// Panics unless the whole warp is converged here, as `.aligned` instructions require:
+/// <https://docs.nvidia.com/cuda/parallel-thread-execution/#warp-level-matrix-instructions-mma>
 #[inline(always)]
 #[track_caller]
-fn converge() {
+fn assert_converged() {
     let here: u32 = on_device!([] {
         let lanes;
         // SAFETY: the barrier names every lane, and the rest only reads a register.

@@ -1,13 +1,13 @@
 //! Products of whole rows, straight from global memory.
 
-use super::{A, Accumulator, B, Element, converge, group_and_member};
+use super::{A, Accumulator, B, Element, assert_converged, group_and_thread_id};
 use crate::builtins::on_device;
 use crate::views::Matrix;
 use crate::{hint, warp};
 
 /// The words in a factor's row.
 const WORDS: usize = 8;
-/// So many steps are loaded before the first is needed.
+/// The unroll factor, so that this many steps' loads are in flight at once.
 const BATCH: usize = 4;
 
 impl<S: Copy> Accumulator<S> {
@@ -29,10 +29,10 @@ impl<S: Copy> Accumulator<S> {
         let ([width, _], [b_width, _]) = (a.extent(), b_transposed.extent());
         let widths_fit = (width == b_width) & width.is_multiple_of(WORDS);
         let rows_fit = a.has([0, top], [0, 16]) & b_transposed.has([0, left], [0, 8]);
-        converge();
+        assert_converged();
         // One match serves all three checks: `!member` is no width that fits, and differs among the lanes.
         // The branch must depend on the match alone, or `ptxas` takes the loops below to be divergent.
-        let (group, member) = group_and_member();
+        let (group, member) = group_and_thread_id();
         if !warp::match_all(if widths_fit & rows_fit { width } else { !member }) {
             assert!(warp::match_all(width), "the lanes have matrices of different widths");
             assert!(widths_fit, "the factors need one width, a multiple of 8 words");
@@ -50,7 +50,7 @@ impl<S: Copy> Accumulator<S> {
             }
         };
         let [mut one, mut batch] =
-            [1, BATCH].map(|steps| Stride { bytes: steps * WORDS * size_of::<T::Word>() });
+            [1, BATCH].map(|steps| OpaqueStride { bytes: steps * WORDS * size_of::<T::Word>() });
         for _ in 0..width / WORDS % BATCH {
             hint::unroll::<1>();
             step(rows, 0);
@@ -67,13 +67,13 @@ impl<S: Copy> Accumulator<S> {
     }
 }
 
-/// A distance that only `ptxas` knows to be constant. LLVM would work out pointers that move by a constant
-/// anew before each loop, or add a counter to each in every round, which takes ten more registers.
-struct Stride {
+/// A stride that is hidden from LLVM, but that `ptxas` sees to be constant. LLVM's loop strength reduction would
+/// recompute the pointers before each loop, or add a counter to each in every iteration: ten more registers.
+struct OpaqueStride {
     bytes: usize,
 }
 
-impl Stride {
+impl OpaqueStride {
     #[inline(always)]
     fn advance<T>(&mut self, rows: [*const T; 3]) -> [*const T; 3] {
         // SAFETY: there is no instruction.

@@ -114,7 +114,7 @@ macro_rules! variates {
                 #[inline]
                 fn exponential(rng: &mut impl Rng) -> Self {
                     static TABLE: Table<$float> = rounded(EXPONENTIAL);
-                    // The tail has the shape of the whole.
+                    // The distribution is memoryless, so the tail is a shifted copy of the whole.
                     let mut start = 0.0;
                     loop {
                         let (layer, x, _) = point(&TABLE, rng);

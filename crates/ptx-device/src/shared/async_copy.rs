@@ -1,7 +1,8 @@
 //! Copies into shared memory that run while the thread does something else.
 //!
 //! The other work is a closure, so that no handle to a copy exists that could be forgotten while its
-//! source is freed or its destination read.
+//! source is freed or its destination read. The instruction is
+//! [`cp.async`](https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-cp-async).
 
 use super::{Array, Part, raw};
 use crate::Plain;

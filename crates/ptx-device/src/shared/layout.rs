@@ -6,7 +6,7 @@ use core::ptr;
 use super::raw;
 use crate::Plain;
 use crate::builtins::on_device;
-use crate::deal::Round;
+use crate::striped::Stripe;
 
 /// Lets the widest loads read any buffer.
 pub(super) const ALIGN: usize = 16;
@@ -49,9 +49,9 @@ pub trait Array: Layout {
 
     /// # Safety
     ///
-    /// `data` is valid, and this thread's position in the round is below its count. Each position is another element.
+    /// `data` is valid, and this thread's position in the stripe is below its count. Each position is another element.
     #[doc(hidden)]
-    unsafe fn element(data: *mut Self, round: Round) -> (Self::Index, *mut Self::Element);
+    unsafe fn element(data: *mut Self, stripe: Stripe) -> (Self::Index, *mut Self::Element);
 }
 
 impl<L> sealed::Locate for L {
@@ -61,7 +61,7 @@ impl<L> sealed::Locate for L {
     }
 }
 
-/// Each instance is one buffer, so rustc must not copy it into its callers.
+/// Each monomorphization is one buffer, so rustc must not inline it.
 #[inline(never)]
 fn static_site<Site, L>() -> (*mut L, u32) {
     let _ = PhantomData::<Site>;
@@ -124,9 +124,9 @@ impl<T: Plain, const N: usize> Array for [T; N] {
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, round: Round) -> (usize, *mut T) {
+    unsafe fn element(data: *mut Self, stripe: Stripe) -> (usize, *mut T) {
         // SAFETY: the position is within the array.
-        (round.position(), unsafe { data.cast::<T>().add(round.position()) })
+        (stripe.position(), unsafe { data.cast::<T>().add(stripe.position()) })
     }
 }
 
@@ -140,9 +140,9 @@ impl<T: Plain> Array for [T] {
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, round: Round) -> (usize, *mut T) {
+    unsafe fn element(data: *mut Self, stripe: Stripe) -> (usize, *mut T) {
         // SAFETY: the position is within the slice.
-        (round.position(), unsafe { data.cast::<T>().add(round.position()) })
+        (stripe.position(), unsafe { data.cast::<T>().add(stripe.position()) })
     }
 }
 
@@ -181,7 +181,7 @@ tuple_layout!(A 0, B 1, C 2);
 #[must_use]
 pub struct Part<'a, A: Array + ?Sized> {
     data: *mut A,
-    round: Round,
+    stripe: Stripe,
     borrow: PhantomData<&'a mut A>,
 }
 
@@ -191,7 +191,7 @@ impl<A: Array + ?Sized> Part<'_, A> {
     /// As for [`Layout::own`].
     #[inline(always)]
     pub(super) unsafe fn new(data: *mut A) -> Self {
-        Self { data, round: Round::FIRST, borrow: PhantomData }
+        Self { data, stripe: Stripe::FIRST, borrow: PhantomData }
     }
 
     /// Sets each of the elements to what `value` returns for its index.
@@ -205,7 +205,7 @@ impl<A: Array + ?Sized> Part<'_, A> {
 
     #[inline(always)]
     pub(super) fn visit(mut self, mut visit: impl FnMut(A::Index, *mut A::Element)) {
-        while self.round.starts_below(A::count(self.data)) {
+        while self.stripe.starts_below(A::count(self.data)) {
             if let Some((index, element)) = self.step() {
                 visit(index, element);
             }
@@ -214,10 +214,10 @@ impl<A: Array + ?Sized> Part<'_, A> {
 
     #[inline(always)]
     fn step(&mut self) -> Option<(A::Index, *mut A::Element)> {
-        let round = self.round;
-        self.round = round.next();
+        let stripe = self.stripe;
+        self.stripe = stripe.next();
         // SAFETY: the position is checked first.
-        (round.position() < A::count(self.data)).then(|| unsafe { A::element(self.data, round) })
+        (stripe.position() < A::count(self.data)).then(|| unsafe { A::element(self.data, stripe) })
     }
 }
 
@@ -226,10 +226,10 @@ impl<'a, A: Array + ?Sized> Iterator for Part<'a, A> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        if !self.round.starts_below(A::count(self.data)) {
+        if !self.stripe.starts_below(A::count(self.data)) {
             return None;
         }
-        // SAFETY: no other thread or round has this position, and any bytes are a valid element.
+        // SAFETY: no other thread or stripe has this position, and any bytes are a valid element.
         self.step().map(|(index, element)| (index, unsafe { &mut *element }))
     }
 }

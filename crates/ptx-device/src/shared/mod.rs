@@ -23,7 +23,7 @@
 //! | [`Tile`], [`Transposed`] | Rows, with optional padding | `[x, y]` |
 //! | A tuple of two or three of the others but `[T]` | Buffers that change phase together | |
 //!
-//! Elements are dealt out to the threads in turn: the one at position `i` belongs to the thread whose
+//! Elements are striped across the threads: the one at position `i` belongs to the thread whose
 //! [index in the block](crate::thread::index_in_block) is `i` modulo the size of the block. To write
 //! anywhere, make the elements
 //! [atomics](crate::atomic), which can change in the reading phase.

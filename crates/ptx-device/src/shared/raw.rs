@@ -48,7 +48,7 @@ pub fn variable<T, Site>(_: Site) -> *mut T {
     site::<Site, T>()
 }
 
-/// Each instance is one variable, so rustc must not copy it into its callers.
+/// Each monomorphization is one variable, so rustc must not inline it.
 #[inline(never)]
 pub(crate) fn site<Site, T>() -> *mut T {
     let _ = PhantomData::<Site>;
@@ -77,7 +77,7 @@ pub(super) fn dynamic_bytes() -> usize {
     bytes as usize
 }
 
-/// The address that instructions on shared memory take.
+/// The 32-bit address in the shared state space, as `cvta.to.shared` gives it.
 #[cfg(target_os = "cuda")]
 #[inline(always)]
 pub(crate) fn address<T>(pointer: *const T) -> u32 {
@@ -129,7 +129,7 @@ pub unsafe fn copy_async<T: Copy>(source: *const T, destination: *mut T) {
                 )
             };
         }
-        // SAFETY: the caller answers for it. Only 16 bytes can go past the first-level cache.
+        // SAFETY: the caller answers for it. Only 16 bytes can bypass L1 with `.cg`.
         unsafe { if const { size_of::<T>() == 16 } { copy!("cg") } else { copy!("ca") } }
     })
 }

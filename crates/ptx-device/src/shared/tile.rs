@@ -5,12 +5,12 @@ use core::ops::{Deref, Index};
 use super::Array;
 use super::layout::array_layout;
 use crate::Plain;
-use crate::deal::Round;
+use crate::striped::Stripe;
 
 /// `H` rows of `W` elements in shared memory. `tile[y]` is a row, and `tile[y][x]` an element.
 ///
-/// `PAD` unused elements follow each row, so that those of a column can lie in different banks.
-/// Elements are dealt out row by row, and their index is `[x, y]`.
+/// `PAD` unused elements follow each row, to avoid bank conflicts along a column.
+/// Elements are striped across the threads row by row, and their index is `[x, y]`.
 ///
 /// ```
 /// use ptx_device::shared::{Reading, Tile, Writing};
@@ -65,10 +65,10 @@ impl<T: Plain, const W: usize, const H: usize, const PAD: usize> Array for Tile<
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, round: Round) -> ([usize; 2], *mut T) {
-        let (first, rows) = round.in_rows_apart::<W>();
+    unsafe fn element(data: *mut Self, stripe: Stripe) -> ([usize; 2], *mut T) {
+        let (first, rows) = stripe.split_coordinates::<W>();
         // SAFETY: the position is below `W * H`.
-        (round.in_rows_of::<W>(), unsafe { Self::at(data, first, [0, rows]) })
+        (stripe.coordinates::<W>(), unsafe { Self::at(data, first, [0, rows]) })
     }
 }
 
@@ -111,8 +111,8 @@ impl<T: Plain, const W: usize, const H: usize, const PAD: usize> Array for Trans
     }
 
     #[inline(always)]
-    unsafe fn element(data: *mut Self, round: Round) -> ([usize; 2], *mut T) {
-        let ([x, y], rows) = round.in_rows_apart::<H>();
+    unsafe fn element(data: *mut Self, stripe: Stripe) -> ([usize; 2], *mut T) {
+        let ([x, y], rows) = stripe.split_coordinates::<H>();
         // SAFETY: the position is below `W * H`, so `y + rows` is below `W`.
         ([x, y + rows], unsafe { Tile::<T, W, H, PAD>::at(data.cast(), [y, x], [rows, 0]) })
     }

@@ -8,30 +8,30 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 struct Load {
     running: usize,
-    most: usize,
+    limit: usize,
 }
 
-static LOAD: Mutex<Load> = Mutex::new(Load { running: 0, most: usize::MAX });
+static LOAD: Mutex<Load> = Mutex::new(Load { running: 0, limit: usize::MAX });
 static ENDED: Condvar = Condvar::new();
 
 /// Repeats `attempt` until it finds room, or has failed to with the device to itself.
-pub(super) fn run<T>(mut attempt: impl FnMut() -> T, found_no_room: impl Fn(&T) -> bool) -> T {
+pub(super) fn run<T>(mut attempt: impl FnMut() -> T, lacked_resources: impl Fn(&T) -> bool) -> T {
     let lock = || LOAD.lock().unwrap_or_else(PoisonError::into_inner);
     loop {
         let mut load = ENDED
-            .wait_while(lock(), |load| load.running >= load.most)
+            .wait_while(lock(), |load| load.running >= load.limit)
             .unwrap_or_else(PoisonError::into_inner);
         load.running += 1;
-        let is_alone = load.most == 1;
+        let is_alone = load.limit == 1;
         drop(load);
 
         let outcome = attempt();
         let mut load = lock();
         load.running -= 1;
         ENDED.notify_all();
-        if is_alone || !found_no_room(&outcome) {
+        if is_alone || !lacked_resources(&outcome) {
             return outcome;
         }
-        load.most = load.most.min(load.running).max(1);
+        load.limit = load.limit.min(load.running).max(1);
     }
 }

@@ -21,7 +21,7 @@ pub(super) enum Failure {
         message: String,
     },
     /// The device is full, perhaps only of other tests.
-    NoRoom,
+    OutOfResources,
     Other(String),
 }
 
@@ -34,11 +34,11 @@ impl From<Error> for Failure {
             | Error::Driver(DriverError(
                 CUresult::CUDA_ERROR_DEVICE_UNAVAILABLE | CUresult::CUDA_ERROR_SHARED_OBJECT_INIT_FAILED,
             )) => {
-                return Self::NoRoom;
+                return Self::OutOfResources;
             }
             other => return Self::Other(other.to_string()),
         };
-        // Its note on a spoiled process is of no concern to the other tests.
+        // The note on the sticky error is of no concern to the other tests.
         panic.trapped = false;
         Self::Panic { report: panic.to_string(), message: panic.message }
     }
@@ -87,7 +87,7 @@ fn compile(script: &Path) -> Result<PathBuf, Failure> {
         return Ok(image);
     }
     let mut rustc = Command::new("/bin/sh");
-    // Other metadata gives it another incremental cache, and leaves the ordinary build's as it is.
+    // Another `-Cmetadata` gives it another incremental cache, and leaves the ordinary build's as it is.
     rustc.arg(script).args(["--cfg=test", "-Cmetadata=test", "-Awarnings", "-Cllvm-args=--panics=full"]);
     let output = child::output(rustc.arg("-o").arg(&image))?;
     if output.status.success() {

@@ -1,4 +1,4 @@
-//! Runs a device test in a process of its own, since a trap spoils CUDA for the whole process.
+//! Runs a device test in a process of its own, since a trap is a sticky error for the whole process.
 //!
 //! The test starts its own program again, filtered to itself, and repeats what that reports.
 
@@ -13,15 +13,15 @@ use super::launch::{Failure, launch};
 use super::{admission, child};
 
 /// Holds the name of the test that this process was started for.
-const INSIDE: &str = "PTX_DEVICE_TEST";
-/// Parts what the harness prints from what the kernel does, and a panic's report from its message.
-const MARK: &str = "\u{1e}ptx-device\u{1e}";
+const CHILD_VARIABLE: &str = "PTX_DEVICE_TEST";
+/// Separates what the harness prints from what the kernel does, and a panic's report from its message.
+const SEPARATOR: &str = "\u{1e}ptx-device\u{1e}";
 
 // Not 0, which the harness would also give if it found no such test.
 const PASSED: i32 = 70;
 const PANICKED: i32 = 71;
 const BROKEN: i32 = 72;
-const NO_ROOM: i32 = 73;
+const OUT_OF_RESOURCES: i32 = 73;
 
 /// The host's half of a device test.
 pub struct DeviceTest {
@@ -40,17 +40,21 @@ pub struct DeviceTest {
 impl DeviceTest {
     /// Panics with the device's message if the kernel does.
     pub fn run(&self) {
-        if env::var_os(INSIDE).is_some_and(|name| name == self.name) {
+        if env::var_os(CHILD_VARIABLE).is_some_and(|name| name == self.name) {
             process::exit(self.run_here());
         }
         // No panic hook runs, since it would name this file and not the kernel's.
-        let why = match admission::run(|| self.run_in_child(), |ended| matches!(ended, Err(Failure::NoRoom)))
-        {
+        let why = match admission::run(
+            || self.run_in_child(),
+            |ended| matches!(ended, Err(Failure::OutOfResources)),
+        ) {
             Ok(()) => return,
             Err(Failure::Panic { message, .. }) => panic::resume_unwind(Box::new(message)),
-            Err(Failure::NoRoom) => "the device is out of memory or busy, even with no other test running; \
+            Err(Failure::OutOfResources) => {
+                "the device is out of memory or busy, even with no other test running; \
                  see what `nvidia-smi` lists, or give the test a smaller stack"
-                .into(),
+                    .into()
+            }
             Err(Failure::Other(why)) => why,
         };
         eprintln!("{why}");
@@ -61,16 +65,16 @@ impl DeviceTest {
     }
 
     fn run_here(&self) -> i32 {
-        println!("{MARK}");
+        println!("{SEPARATOR}");
         match launch(self) {
             Ok(()) => PASSED,
             Err(Failure::Panic { report, message }) => {
-                eprint!("{report}\n{MARK}{message}");
+                eprint!("{report}\n{SEPARATOR}{message}");
                 PANICKED
             }
-            Err(Failure::NoRoom) => NO_ROOM,
+            Err(Failure::OutOfResources) => OUT_OF_RESOURCES,
             Err(Failure::Other(why)) => {
-                eprint!("{MARK}{why}");
+                eprint!("{SEPARATOR}{why}");
                 BROKEN
             }
         }
@@ -79,15 +83,15 @@ impl DeviceTest {
     fn run_in_child(&self) -> Result<(), Failure> {
         let (_, path) = self.name.split_once("::").expect("the crate's name comes first");
         let mut own = Command::new(env::current_exe()?);
-        own.args(["--exact", path, "--include-ignored", "--no-capture"]).env(INSIDE, self.name);
+        own.args(["--exact", path, "--include-ignored", "--no-capture"]).env(CHILD_VARIABLE, self.name);
         let output = child::output(&mut own)?;
-        if output.status.code() == Some(NO_ROOM) {
-            return Err(Failure::NoRoom);
+        if output.status.code() == Some(OUT_OF_RESOURCES) {
+            return Err(Failure::OutOfResources);
         }
         let (stdout, stderr) =
             (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        let (log, message) = stderr.split_once(MARK).unwrap_or((&stderr, ""));
-        print!("{}", stdout.split_once(&format!("{MARK}\n")).map_or(&*stdout, |(_, printed)| printed));
+        let (log, message) = stderr.split_once(SEPARATOR).unwrap_or((&stderr, ""));
+        print!("{}", stdout.split_once(&format!("{SEPARATOR}\n")).map_or(&*stdout, |(_, printed)| printed));
         eprint!("{log}");
         match output.status.code() {
             Some(PASSED) => Ok(()),

@@ -1,16 +1,16 @@
 //! Views whose parts go to whole blocks, so that their threads can work on one together.
 //!
 //! All threads of a block go through the same parts, so a loop over one may hold barriers. Within a
-//! part, elements are dealt out to the threads in turn, as those of a [shared buffer](mod@crate::shared) are.
+//! part, elements are striped across the threads, as those of a [shared buffer](mod@crate::shared) are.
 //! Blocks differ in their parts, and the threads of a block in their index, so no element has two owners.
 
 use core::marker::PhantomData;
 
-use super::walk::Partition;
+use super::grid_stride::Partition;
 #[cfg(not(target_os = "cuda"))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, element_at, layout, view};
-use crate::deal::Round;
+use crate::striped::Stripe;
 use crate::{__bind, DeviceCopy, Param, thread};
 
 /// The block's position, with the grid folded into one or two axes.
@@ -21,7 +21,7 @@ pub(super) fn first_block(axes: usize) -> [usize; 3] {
     if axes == 1 { [thread::block_index(), 0, 0] } else { [at.x as usize, y as usize, 0] }
 }
 
-/// The size of the grid, folded likewise.
+/// The size of the grid, folded into one or two axes.
 #[inline(always)]
 pub(super) fn block_stride(axes: usize) -> [usize; 3] {
     let size = thread::grid_size();
@@ -32,7 +32,7 @@ pub(super) fn block_stride(axes: usize) -> [usize; 3] {
     }
 }
 
-/// The items of a [`Partition`] that say how blocks walk it.
+/// The items of a [`Partition`] that make its grid-stride loop count blocks, not threads.
 macro_rules! by_blocks {
     ($axes:literal) => {
         const AXES: usize = $axes;
@@ -224,14 +224,14 @@ impl<T, const W: usize, const H: usize> BlockTile<'_, T, W, H> {
     /// Calls `visit` with each of this thread's elements, and its `[x, y]` within the tile.
     #[inline(always)]
     pub fn for_each(&mut self, mut visit: impl FnMut([usize; 2], &mut T)) {
-        let mut round = Round::FIRST;
-        while round.starts_below(W * H) {
-            let (at, (first, rows)) = (round.in_rows_of::<W>(), round.in_rows_apart::<W>());
-            if round.position() < W * H && self.0.has(at) {
+        let mut stripe = Stripe::FIRST;
+        while stripe.starts_below(W * H) {
+            let (at, (first, rows)) = (stripe.coordinates::<W>(), stripe.split_coordinates::<W>());
+            if stripe.position() < W * H && self.0.has(at) {
                 // SAFETY: the element is in the tile, it is this thread's, and the tile is borrowed.
                 visit(at, unsafe { &mut *self.0.at(first, [0, rows]) });
             }
-            round = round.next();
+            stripe = stripe.next();
         }
     }
 

@@ -2,7 +2,7 @@
 
 use core::slice;
 
-use super::walk::Partition;
+use super::grid_stride::Partition;
 #[cfg(not(target_os = "cuda"))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};

@@ -1,6 +1,6 @@
 //! One element for each thread.
 
-use super::walk::Partition;
+use super::grid_stride::Partition;
 #[cfg(not(target_os = "cuda"))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};

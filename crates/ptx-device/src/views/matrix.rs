@@ -9,7 +9,7 @@ use ptx_host::cudarc::driver::DevicePtr;
 #[cfg(not(target_os = "cuda"))]
 use super::{Wire, check_extent};
 use super::{element_at, layout};
-use crate::{__bind, DeviceCopy, Param, deal};
+use crate::{__bind, DeviceCopy, Param, striped};
 
 /// A row-major matrix that every thread may read. The host passes `(&buffer, [width, height])`.
 ///
@@ -131,7 +131,7 @@ pub struct Window<'a, T, const W: usize, const H: usize> {
 
 // SAFETY: it stands for a `&[T]`.
 unsafe impl<T: Sync, const W: usize, const H: usize> Send for Window<'_, T, W, H> {}
-// SAFETY: likewise.
+// SAFETY: it stands for a `&[T]`.
 unsafe impl<T: Sync, const W: usize, const H: usize> Sync for Window<'_, T, W, H> {}
 
 impl<T, const W: usize, const H: usize> Index<[usize; 2]> for Window<'_, T, W, H> {
@@ -142,7 +142,7 @@ impl<T, const W: usize, const H: usize> Index<[usize; 2]> for Window<'_, T, W, H
     fn index(&self, [x, y]: [usize; 2]) -> &T {
         assert!(x < W && y < H, "the position is outside the window");
         // A thread that fills a tile in a loop then keeps one offset in registers, not one for each row.
-        let rows = deal::constant_rows::<W>(y);
+        let rows = striped::constant_rows::<W>(y);
         // SAFETY: it is in the window, which is in the matrix.
         unsafe { &*self.start.add((y - rows) * self.pitch + x).add(rows * self.pitch) }
     }

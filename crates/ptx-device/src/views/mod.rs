@@ -31,20 +31,20 @@
 mod blocks;
 mod chunks;
 mod elements;
+mod grid_stride;
 mod matrix;
 mod tiles;
-mod walk;
 mod warp_tiles;
 
 pub use self::blocks::{BlockElements, BlockRow, BlockRows, BlockTile, BlockTiles};
 pub use self::chunks::{ArrayChunks, Chunks, Rows};
 pub use self::elements::Elements;
+pub use self::grid_stride::Parts;
 pub use self::matrix::{Matrix, Window};
 pub use self::tiles::{Tile, Tiles, Tiles3};
-pub use self::walk::Parts;
 pub use self::warp_tiles::{WarpTile, WarpTiles};
 
-/// Implements `own` and `IntoIterator` for a view that wraps a [`Raw`] and is a [`walk::Partition`].
+/// Implements `own` and `IntoIterator` for a view that wraps a [`Raw`] and is a [`grid_stride::Partition`].
 macro_rules! view {
     ([$($generics:tt)*] $view:ty => $item:ty) => {
         impl<$($generics)*> $view {
@@ -52,7 +52,7 @@ macro_rules! view {
             #[inline(always)]
             pub fn own(self) -> Option<$item> {
                 self.0.assume_not_null();
-                $crate::views::walk::first_part(self)
+                $crate::views::grid_stride::first_part(self)
             }
         }
 

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 use core::ops::{Index, IndexMut};
 
-use super::walk::Partition;
+use super::grid_stride::Partition;
 #[cfg(not(target_os = "cuda"))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};
@@ -38,7 +38,7 @@ pub struct Tiles3<'a, T, const W: usize, const H: usize, const D: usize>(Raw<'a,
 pub struct Tile<'a, T, const AXES: usize> {
     start: *mut T,
     size: [usize; AXES],
-    /// That of the whole output.
+    /// The size of the whole output.
     extent: [usize; AXES],
     borrow: PhantomData<&'a mut T>,
 }

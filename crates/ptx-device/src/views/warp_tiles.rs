@@ -4,7 +4,7 @@
 //! element always belongs to the same lane.
 
 use super::blocks::{Region, block_stride, first_block, matrix_view};
-use super::walk::Partition;
+use super::grid_stride::Partition;
 #[cfg(not(target_os = "cuda"))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};

@@ -103,13 +103,13 @@ impl Image {
             _ => counts_in_ptx(&String::from_utf8_lossy(bytes)),
         };
         let mut counts = HashMap::new();
-        let mut disputed = Vec::new();
+        let mut conflicting = Vec::new();
         for (name, count) in self.parts().into_iter().flat_map(count) {
             if counts.insert(name.clone(), count).is_some_and(|other| other != count) {
-                disputed.push(name);
+                conflicting.push(name);
             }
         }
-        counts.retain(|name, _| !disputed.contains(name));
+        counts.retain(|name, _| !conflicting.contains(name));
         counts
     }
 }
@@ -130,7 +130,7 @@ impl Entry<'_> {
     }
 }
 
-/// They end early at one that is damaged, which is left for the driver to refuse.
+/// A fatbin's entries, up to the first damaged one, which is left for the driver to refuse.
 fn entries(fatbin: &[u8]) -> impl Iterator<Item = Entry<'_>> {
     let contents = || fatbin.get(field(fatbin, 6, 2)? as usize..fatbin_size(fatbin)? as usize);
     let mut rest = contents().unwrap_or_default();
@@ -142,6 +142,7 @@ fn entries(fatbin: &[u8]) -> impl Iterator<Item = Entry<'_>> {
     })
 }
 
+/// A little-endian integer of `size` bytes.
 fn field(bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
     Some(bytes.get(offset..offset + size)?.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte)))
 }

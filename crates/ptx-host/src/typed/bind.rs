@@ -105,7 +105,7 @@ impl Binder<'_> {
         (address, usage): (u64, SyncOnDrop<'s>),
         is_read: bool,
     ) -> Result<Bound<'s, [u64; 2]>, Error> {
-        // cudarc may have allocated the product after it wrapped.
+        // cudarc does not check `length * size_of::<T>()` for overflow, so the allocation may be too small.
         let bytes = length.checked_mul(size_of::<T>().max(1)).filter(|&bytes| bytes <= isize::MAX as usize);
         let is_empty = length == 0 || size_of::<T>() == 0;
         let is_owned =

@@ -12,14 +12,14 @@ pub trait Buffers: sealed::Sealed {}
 
 mod sealed {
     pub trait Sealed {
-        fn take_into_use<'a>(&'a mut self, stream: &'a super::CudaStream, uses: &mut super::Uses<'a>);
+        fn acquire<'a>(&'a mut self, stream: &'a super::CudaStream, uses: &mut super::Uses<'a>);
     }
 }
 
 impl<B: sealed::Sealed> Buffers for B {}
 
 impl<T> sealed::Sealed for CudaSlice<T> {
-    fn take_into_use<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
+    fn acquire<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
         let bytes = self.len().saturating_mul(size_of::<T>()) as u64;
         let (start, usage) = self.device_ptr_mut(stream);
         uses.0.push(start..start.saturating_add(bytes));
@@ -28,30 +28,30 @@ impl<T> sealed::Sealed for CudaSlice<T> {
 }
 
 impl<B: Buffers> sealed::Sealed for Vec<B> {
-    fn take_into_use<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
-        self.iter_mut().for_each(|buffers| buffers.take_into_use(stream, uses));
+    fn acquire<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
+        self.iter_mut().for_each(|buffers| buffers.acquire(stream, uses));
     }
 }
 
 impl<B: Buffers, const N: usize> sealed::Sealed for [B; N] {
-    fn take_into_use<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
-        self.iter_mut().for_each(|buffers| buffers.take_into_use(stream, uses));
+    fn acquire<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
+        self.iter_mut().for_each(|buffers| buffers.acquire(stream, uses));
     }
 }
 
 macro_rules! tuples_of_buffers {
     () => {
         impl sealed::Sealed for () {
-            fn take_into_use<'a>(&'a mut self, _: &'a CudaStream, _: &mut Uses<'a>) {}
+            fn acquire<'a>(&'a mut self, _: &'a CudaStream, _: &mut Uses<'a>) {}
         }
     };
     ($first:ident $($rest:ident)*) => {
         impl<$first: Buffers, $($rest: Buffers),*> sealed::Sealed for ($first, $($rest,)*) {
             #[allow(non_snake_case)]
-            fn take_into_use<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
+            fn acquire<'a>(&'a mut self, stream: &'a CudaStream, uses: &mut Uses<'a>) {
                 let ($first, $($rest,)*) = self;
-                $first.take_into_use(stream, uses);
-                $($rest.take_into_use(stream, uses);)*
+                $first.acquire(stream, uses);
+                $($rest.acquire(stream, uses);)*
             }
         }
         tuples_of_buffers!($($rest)*);
@@ -60,8 +60,8 @@ macro_rules! tuples_of_buffers {
 
 tuples_of_buffers!(A B C D E F G H);
 
-pub(super) fn take_into_use<'a>(buffers: &'a mut impl Buffers, stream: &'a CudaStream) -> Uses<'a> {
+pub(super) fn acquire<'a>(buffers: &'a mut impl Buffers, stream: &'a CudaStream) -> Uses<'a> {
     let mut uses = Uses::default();
-    buffers.take_into_use(stream, &mut uses);
+    buffers.acquire(stream, &mut uses);
     uses
 }

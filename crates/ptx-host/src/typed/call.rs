@@ -83,7 +83,7 @@ impl<A: Arguments, R> KernelCall<A, R> {
         self.bind(loaded, stream, shape.into(), None, |binder, pointers| {
             let Some(config) = &binder.config else { return Ok(()) };
             let mut hidden = launch.begin(loaded.number)?;
-            *pointers.last_mut().expect("there is room for it") = (&raw mut hidden).cast();
+            *pointers.last_mut().expect("there is room for the hidden argument") = (&raw mut hidden).cast();
             launch.submit(0, loaded.has_statics, || {
                 // SAFETY: `call` answers for the arguments, and the hidden one is last.
                 unsafe { loaded.enqueue(stream.cu_stream(), config, binder.cooperative.get(), pointers) }

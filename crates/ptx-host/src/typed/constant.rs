@@ -2,7 +2,7 @@
 //!
 //! A kernel holds references to the value, so none may run during a write. The write is queued on a
 //! stream of its own, after the events of all earlier launches, and later launches wait for its event.
-//! So it neither synchronizes the context, which would spoil a capture, nor blocks a thread that launches.
+//! So it neither synchronizes the context, which would invalidate a stream capture, nor blocks a thread that launches.
 
 use std::ffi::CString;
 use std::ptr;
@@ -18,12 +18,12 @@ use crate::Error;
 use crate::driver::RelaxedCapture;
 
 /// The size of constant memory.
-const MOST_BYTES: usize = 64 << 10;
+const CONSTANT_BANK_BYTES: usize = 64 << 10;
 
 /// The constants of a context.
 #[derive(Debug, Default)]
 pub(super) struct Constants {
-    /// The end of the write that is under way. Either side holds the lock only while it queues its work.
+    /// The event that ends the pending write. Launches and writes hold the lock only while they enqueue.
     writing: RwLock<Option<CudaEvent>>,
     writer: Mutex<Option<Writer>>,
 }
@@ -31,7 +31,7 @@ pub(super) struct Constants {
 #[derive(Debug)]
 struct Writer {
     stream: sys::CUstream,
-    /// [`MOST_BYTES`] of page-locked memory, since a copy from any other may wait for its stream.
+    /// [`CONSTANT_BANK_BYTES`] of pinned memory, since a copy from pageable memory may synchronize its stream.
     staging: *mut u8,
 }
 
@@ -53,7 +53,7 @@ impl Constants {
 impl Writer {
     fn new() -> Result<Self, DriverError> {
         // SAFETY: the memory is only read after it has been written.
-        let staging = unsafe { result::malloc_host(MOST_BYTES, 0) }?.cast();
+        let staging = unsafe { result::malloc_host(CONSTANT_BANK_BYTES, 0) }?.cast();
         Ok(Self { stream: result::stream::create(StreamKind::NonBlocking)?, staging })
     }
 
@@ -71,7 +71,7 @@ impl Writer {
 
     /// # Safety
     ///
-    /// A `T` of at most [`MOST_BYTES`] lies at `address`.
+    /// A `T` of at most [`CONSTANT_BANK_BYTES`] lies at `address`.
     unsafe fn write<T>(&self, runtime: &Runtime, address: u64, value: &T) -> Result<(), DriverError> {
         let (end, size) = (runtime.context.new_event(None)?, size_of::<T>());
         let writing = || runtime.constants.writing.write().unwrap_or_else(PoisonError::into_inner);
@@ -132,7 +132,7 @@ pub unsafe fn set_constant<T>(
         Some(writer) => writer,
         vacant => vacant.insert(Writer::new().map_err(explain)?),
     };
-    let fits = (size_of_val(&layout).max(offset + size_of::<T>())..=MOST_BYTES).contains(&size);
+    let fits = (size_of_val(&layout).max(offset + size_of::<T>())..=CONSTANT_BANK_BYTES).contains(&size);
     // SAFETY: the variable is large enough.
     if !fits || unsafe { writer.read_word(address) }.map_err(explain)? != layout {
         return Err(refuse(

@@ -26,14 +26,14 @@ pub struct Embedded {
     contexts: Mutex<Vec<Arc<InContext>>>,
 }
 
-/// Its lock is held while the module loads, and so holds up only the threads that need it here.
+/// The module's state in one context. Its lock is held during loading, and blocks only this context's users.
 #[derive(Debug)]
 struct InContext {
     context: Arc<CudaContext>,
     prepared: Mutex<Option<Arc<Prepared>>>,
 }
 
-/// A module with all done that could make a launch wait for the device.
+/// A module with its kernels loaded and their stack reserved, so that no launch synchronizes the device.
 #[derive(Debug)]
 pub(super) struct Prepared {
     pub(super) module: Module,
@@ -122,7 +122,7 @@ impl PreparedKernel {
         let shared = (module.device().context())
             .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         let dynamic_shared = shared - kernel.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as i32;
-        // Static and dynamic bytes together need this above 48 KiB. It is a ceiling, and reserves nothing.
+        // More than 48 KiB of shared memory needs this opt-in. It only raises a limit, and reserves nothing.
         // SAFETY: the function's module is loaded.
         unsafe {
             result::function::set_function_attribute(

@@ -24,7 +24,7 @@ pub struct Entry {
     source: u64,
     /// Reads the kernel's `E` from the bytes that it left in a record.
     pub(super) read_error: unsafe fn(&[u8]) -> Box<dyn ErrorValue>,
-    /// A list, so that finding a context's takes no lock.
+    /// An append-only linked list with a node for each context, so that a lookup takes no lock.
     loaded: OnceLock<Box<Loaded>>,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Loaded {
     pub(super) entry: &'static Entry,
     pub(super) kernel: Kernel,
     pub(super) runtime: &'static Runtime,
-    /// Its number in the runtime.
+    /// The kernel's index in [`Runtime`]'s list, which goes into each launch's tag.
     pub(super) number: u64,
     limits: Limits,
     /// Whether its module may have constants to set. If not, a launch saves a lock and an event.
@@ -69,7 +69,7 @@ impl Entry {
             match link.get() {
                 Some(loaded) if loaded.runtime.context == *context => return Ok(loaded),
                 Some(loaded) => link = &loaded.next,
-                // If another thread was faster, the next round looks at what that one loaded.
+                // If another thread was faster, the next iteration looks at what that one loaded.
                 None => drop(link.set(self.load(context)?)),
             }
         }
@@ -169,11 +169,11 @@ impl Loaded {
                 )
             }
         };
-        status.result().map_err(|error| self.refusal(error, config))
+        status.result().map_err(|error| self.launch_error(error, config))
     }
 
     #[cold]
-    pub(super) fn refusal(&self, error: DriverError, config: &LaunchConfig) -> Error {
+    pub(super) fn launch_error(&self, error: DriverError, config: &LaunchConfig) -> Error {
         let kernel = self.entry.name.to_owned();
         match error.0 {
             sys::CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE => {

@@ -1,4 +1,4 @@
-//! The driver's form of a [`Graph`](crate::Graph).
+//! The `CUgraphExec` behind a [`Graph`](crate::Graph).
 //!
 //! It is built node by node. Capturing a stream would be simpler, but while that lasts no thread may
 //! synchronize the context, which cudarc does unasked when it makes a stream.
@@ -25,7 +25,7 @@ pub(super) struct Node {
     pub(super) loaded: &'static Loaded,
     pub(super) config: LaunchConfig,
     pub(super) cooperative: bool,
-    /// All but the hidden one.
+    /// The bytes of each argument but the hidden one.
     pub(super) arguments: Vec<Vec<MaybeUninit<u8>>>,
 }
 
@@ -66,7 +66,7 @@ impl Node {
         const COOPERATIVE: u32 = 2;
 
         let (loaded, config) = (self.loaded, self.config);
-        let check = |status: CUresult| status.result().map_err(|error| loaded.refusal(error, &config));
+        let check = |status: CUresult| status.result().map_err(|error| loaded.launch_error(error, &config));
         let given = self.arguments.iter_mut().map(|bytes| bytes.as_mut_ptr().cast::<c_void>());
         let mut pointers: Vec<*mut c_void> = given.chain([(&raw mut hidden).cast()]).collect();
         let params = NodeParams {
@@ -85,7 +85,7 @@ impl Node {
             let add = driver::function::<Add>("cuGraphAddKernelNode_v2")?;
             check(add(&mut node, graph, dependencies, after.len(), &params))?;
             if self.cooperative {
-                // The driver would say so only of the whole graph.
+                // The driver would report a grid that is too large only for the whole graph, with no kernel's name.
                 let blocks: usize = params.grid.iter().map(|&size| size as usize).product();
                 if blocks > limits::resident_blocks(&loaded.kernel, &config)? {
                     check(CUresult::CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)?;
@@ -111,7 +111,7 @@ pub(super) struct Executable {
     reads_constants: bool,
     /// Null until it has been instantiated.
     handle: sys::CUgraphExec,
-    seedings: u64,
+    seed_generation: u64,
     count: u32,
 }
 
@@ -127,7 +127,7 @@ impl Executable {
         let (queue, slot) = (Queue::new(stream)?, runtime.take_free()?);
         let (reads_constants, handle) = (nodes.iter().any(|node| node.loaded.has_statics), ptr::null_mut());
         let mut executable =
-            Self { runtime, queue, slot, nodes, reads_constants, handle, seedings: 0, count: 0 };
+            Self { runtime, queue, slot, nodes, reads_constants, handle, seed_generation: 0, count: 0 };
         executable.instantiate().map(|()| executable)
     }
 
@@ -141,10 +141,10 @@ impl Executable {
         is_capturing.map_err(|error| self.runtime.explain(error))
     }
 
-    /// The seed is among the arguments, so this is done again when it has been set.
+    /// Builds and instantiates the graph. The seed is among the kernels' arguments, so a new seed repeats this.
     fn instantiate(&mut self) -> Result<(), Error> {
-        let (seedings, mut graph, _relaxed) =
-            (self.runtime.seedings(), ptr::null_mut(), RelaxedCapture::enter());
+        let (seed_generation, mut graph, _relaxed) =
+            (self.runtime.seed_generation(), ptr::null_mut(), RelaxedCapture::enter());
         self.destroy()?;
         // SAFETY: each handle is used only once a call has returned it, and the graph is destroyed last.
         unsafe {
@@ -156,7 +156,7 @@ impl Executable {
             let instantiated = added
                 .and_then(|_| Ok(sys::cuGraphInstantiateWithFlags(&mut self.handle, graph, 0).result()?));
             result::graph::destroy(graph)?;
-            instantiated.map(|()| (self.seedings, self.count) = (seedings, 0))
+            instantiated.map(|()| (self.seed_generation, self.count) = (seed_generation, 0))
         }
     }
 
@@ -170,10 +170,10 @@ impl Executable {
         let runtime = self.runtime;
         let explain = |error| runtime.explain(error);
         runtime.context.bind_to_thread().map_err(explain)?;
-        if self.seedings != runtime.seedings() {
+        if self.seed_generation != runtime.seed_generation() {
             self.instantiate()?;
         }
-        if !self.queue.is_reachable() {
+        if !self.queue.is_usable_from_this_thread() {
             // The per-thread stream is another one here, and the two must not use the slot at once.
             self.slot.end().map_or(Ok(()), |end| self.queue.stream.wait(end)).map_err(explain)?;
             self.queue = Queue::new(&self.queue.stream)?;
@@ -193,7 +193,7 @@ impl Drop for Executable {
     fn drop(&mut self) {
         let context = &self.runtime.context;
         context.record_err(context.bind_to_thread());
-        self.runtime.watch(self.slot, &self.queue, false);
+        self.runtime.release(self.slot, &self.queue, false);
         context.record_err(self.destroy());
     }
 }

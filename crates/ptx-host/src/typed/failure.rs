@@ -1,4 +1,4 @@
-//! What a kernel left in a slot.
+//! Reads a kernel's panic or `Err` from its slot.
 
 use std::any::Any;
 use std::fmt;
@@ -45,7 +45,7 @@ impl fmt::Display for Returned {
     }
 }
 
-/// Names a launch: its place among all launches of the context, and its kernel's number.
+/// Identifies a launch: its sequence number in the context, and its kernel's index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Tag(pub(super) u64);
 

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 
 use cudarc::driver::CudaStream;
 
-use super::buffers::{Buffers, take_into_use};
+use super::buffers::{Buffers, acquire};
 use super::executable::{Executable, Node};
 use super::{Arguments, KernelCall, Launch, Waiting};
 use crate::{Error, Shape};
@@ -100,7 +100,7 @@ impl<B: Buffers> Graph<B> {
         mut buffers: B,
         record: impl FnOnce(&mut Capture<'_>, &mut B) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let (memory, _) = take_into_use(&mut buffers, stream);
+        let (memory, _) = acquire(&mut buffers, stream);
         let mut capture = Capture { stream, owned: &memory, nodes: Vec::new() };
         record(&mut capture, &mut buffers)?;
         let executable = Executable::new(stream, capture.nodes)?;
@@ -118,7 +118,7 @@ impl<B: Buffers> Graph<B> {
         if self.executable.is_capturing()? {
             return Err(Error::Capturing { kernel: "(a graph)".to_owned() });
         }
-        let (memory, _in_use) = take_into_use(&mut self.buffers, &stream);
+        let (memory, _in_use) = acquire(&mut self.buffers, &stream);
         if memory != self.memory {
             return Err(Error::BufferReplaced);
         }

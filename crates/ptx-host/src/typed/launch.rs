@@ -12,7 +12,7 @@ use ptx_abi::launch::Hidden;
 use super::call::MakeResult;
 use super::failure::{Failure, Tag};
 use super::queue::Queue;
-use super::runtime::{Held, Runtime};
+use super::runtime::{Lease, Runtime};
 use super::wake::Signal;
 use crate::driver::RelaxedCapture;
 use crate::{Error, reads};
@@ -25,7 +25,7 @@ use crate::{Error, reads};
 pub struct Launch<R = ()> {
     runtime: &'static Runtime,
     queue: Queue,
-    pub(super) own: Option<Held>,
+    pub(super) own: Option<Lease>,
     /// On a per-thread stream, which other threads cannot name: the runtime's clock at the launch, and its end.
     end: Option<(u64, &'static CudaEvent)>,
     make_result: MakeResult<R>,
@@ -81,7 +81,7 @@ impl<R> Launch<R> {
     pub fn wait(mut self) -> Result<R, Error> {
         let (start, relaxed) = (self.start(), RelaxedCapture::enter());
         let ended = match self.end {
-            _ if self.queue.is_reachable() => self.queue.stream.synchronize(),
+            _ if self.queue.is_usable_from_this_thread() => self.queue.stream.synchronize(),
             Some((_, end)) => end.synchronize(),
             None => Ok(()),
         };
@@ -91,13 +91,17 @@ impl<R> Launch<R> {
 
     /// The time on the runtime's clock up to which a wait that starts now covers the stream.
     fn start(&self) -> u64 {
-        if self.queue.is_reachable() { self.runtime.now() } else { self.end.map_or(0, |(start, _)| start) }
+        if self.queue.is_usable_from_this_thread() {
+            self.runtime.now()
+        } else {
+            self.end.map_or(0, |(start, _)| start)
+        }
     }
 
     /// Has `signal` raised when a wait that starts now would end.
     fn notify(&self, signal: &Arc<Signal>) -> Result<(), DriverError> {
         self.runtime.context.bind_to_thread()?;
-        if self.queue.is_reachable() {
+        if self.queue.is_usable_from_this_thread() {
             // SAFETY: the stream is alive.
             return unsafe { signal.raise_after(self.queue.stream.cu_stream()) };
         }
@@ -134,8 +138,8 @@ impl<R> Drop for Launch<R> {
     #[inline]
     fn drop(&mut self) {
         match self.own {
-            Some(Held { slot, is_lent: true, .. }) => slot.state.given_back.store(true, Ordering::Release),
-            Some(Held { slot, tag, .. }) => self.runtime.watch(slot, &self.queue, tag == Tag::LAST),
+            Some(Lease { slot, is_lent: true, .. }) => slot.state.is_returned.store(true, Ordering::Release),
+            Some(Lease { slot, tag, .. }) => self.runtime.release(slot, &self.queue, tag == Tag::LAST),
             None => {}
         }
     }

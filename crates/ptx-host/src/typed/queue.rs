@@ -36,19 +36,19 @@ impl Queue {
     }
 
     /// False if the stream's handle names another stream on this thread.
-    pub(super) fn is_reachable(&self) -> bool {
+    pub(super) fn is_usable_from_this_thread(&self) -> bool {
         self.thread.is_none_or(|thread| thread == thread::current().id())
     }
 
-    /// A stream that is being captured is not asked, since that would spoil the capture.
+    /// False for a stream that is being captured, since `cuStreamQuery` would invalidate the capture.
     pub(super) fn is_idle(&self) -> bool {
-        self.is_reachable()
+        self.is_usable_from_this_thread()
             && driver::is_capturing(&self.stream) == Ok(false)
             // SAFETY: the stream is alive.
             && unsafe { sys::cuStreamQuery(self.stream.cu_stream()) } == CUresult::CUDA_SUCCESS
     }
 
-    /// The default stream never is, which saves its launches a call.
+    /// The legacy default stream cannot be captured, which saves its launches a driver call.
     #[inline]
     pub(super) fn is_capturing(stream: &CudaStream) -> Result<bool, DriverError> {
         Ok(!stream.cu_stream().is_null() && driver::is_capturing(stream)?)
@@ -56,7 +56,7 @@ impl Queue {
 }
 
 /// cudarc orders the uses of a buffer only while a stream of its own making is alive, and does not count
-/// the per-thread ones. So one is kept. If it is the first, cudarc waits for the work that it has not tracked.
+/// the per-thread ones. So this keeps one alive. Creating the first makes cudarc synchronize the context.
 fn order_buffers_across_streams(stream: &CudaStream) -> Result<(), DriverError> {
     static KEPT: Mutex<Vec<Arc<CudaStream>>> = Mutex::new(Vec::new());
     let kept = || KEPT.lock().unwrap_or_else(PoisonError::into_inner);

@@ -34,20 +34,20 @@ struct State {
     kernels: Vec<&'static Entry>,
     all: Vec<Slot>,
     free: Vec<Slot>,
-    watched: Vec<Watched>,
-    /// Counts the additions to `watched`.
+    unclaimed: Vec<Unclaimed>,
+    /// A logical clock that ticks at each addition to `unclaimed`.
     clock: u64,
     launches: u64,
     seed: u64,
-    /// How many of the seed's streams have been used.
+    /// How many Philox streams of this seed have been used, one for each launch.
     streams: u64,
     /// How often the seed has been set.
-    seedings: u64,
+    seed_generation: u64,
 }
 
-/// A slot in which queued work that no handle stands for may fail.
+/// The slot of a launch whose handle was dropped. The next wait on its stream reports its failure.
 #[derive(Debug)]
-struct Watched {
+struct Unclaimed {
     slot: Slot,
     queue: Queue,
     since: u64,
@@ -57,20 +57,20 @@ struct Watched {
     lent_from: Option<Tag>,
 }
 
-/// A slot that a handle holds.
+/// A slot, while a [`Launch`](super::Launch) handle holds it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Held {
+pub(super) struct Lease {
     pub(super) slot: Slot,
     /// [`Tag::LAST`] for the replay of a graph.
     pub(super) tag: Tag,
-    /// Whether the slot is still on the list of those that are watched.
+    /// Whether the slot is borrowed from an [`Unclaimed`] entry, and so still on that list.
     pub(super) is_lent: bool,
 }
 
 pub(crate) fn set_seed(context: &Arc<CudaContext>, seed: u64) {
     let mut state = Runtime::of(context).lock();
     (state.seed, state.streams) = (seed, 0);
-    state.seedings += 1;
+    state.seed_generation += 1;
 }
 
 pub(crate) fn reserved_stack(context: &Arc<CudaContext>) -> usize {
@@ -107,13 +107,13 @@ impl Runtime {
     pub(super) fn reserve_stack(&self, bytes: usize) -> Result<(), DriverError> {
         limits::raise_stack(&self.context, bytes)?;
         self.stack.fetch_max(bytes, Ordering::SeqCst);
-        // `Device::set_stack_size` may have lowered it before it could know.
+        // `Device::set_stack_size` may have lowered the limit between the first call and the store.
         limits::raise_stack(&self.context, bytes)
     }
 
     /// A slot and the hidden argument for the next launch on `queue`. The context must be current.
     #[inline]
-    pub(super) fn begin(&self, queue: &Queue, kernel: u64) -> Result<(Held, Hidden), DriverError> {
+    pub(super) fn begin(&self, queue: &Queue, kernel: u64) -> Result<(Lease, Hidden), DriverError> {
         loop {
             if let Some(begun) = self.try_begin(queue, kernel) {
                 return Ok(begun);
@@ -123,32 +123,32 @@ impl Runtime {
     }
 
     #[inline]
-    fn try_begin(&self, queue: &Queue, kernel: u64) -> Option<(Held, Hidden)> {
+    fn try_begin(&self, queue: &Queue, kernel: u64) -> Option<(Lease, Hidden)> {
         let mut state = self.lock();
         let tag = Tag::new(state.launches, kernel);
-        let is_spare = |watched: &&mut Watched| {
-            !watched.is_reserved && watched.lent_from.is_none() && watched.queue.is(queue)
+        let is_spare = |unclaimed: &&mut Unclaimed| {
+            !unclaimed.is_reserved && unclaimed.lent_from.is_none() && unclaimed.queue.is(queue)
         };
-        state.take_back_lent();
-        let (slot, is_lent) = match state.watched.iter_mut().find(is_spare) {
-            Some(watched) => {
-                watched.lent_from = Some(tag);
-                (watched.slot, true)
+        state.reclaim_lent();
+        let (slot, is_lent) = match state.unclaimed.iter_mut().find(is_spare) {
+            Some(unclaimed) => {
+                unclaimed.lent_from = Some(tag);
+                (unclaimed.slot, true)
             }
             None => (state.free.pop()?, false),
         };
-        Some((Held { slot, tag, is_lent }, state.hidden(slot, kernel)))
+        Some((Lease { slot, tag, is_lent }, state.hidden(slot, kernel)))
     }
 
     /// Lends a graph's slot to the handle of a replay.
-    pub(super) fn begin_replay(&self, slot: Slot) -> Held {
+    pub(super) fn begin_replay(&self, slot: Slot) -> Lease {
         let mut state = self.lock();
         state
-            .watched
+            .unclaimed
             .iter_mut()
-            .filter(|watched| watched.slot == slot)
-            .for_each(|watched| watched.lent_from = Some(Tag::LAST));
-        Held { slot, tag: Tag::LAST, is_lent: false }
+            .filter(|unclaimed| unclaimed.slot == slot)
+            .for_each(|unclaimed| unclaimed.lent_from = Some(Tag::LAST));
+        Lease { slot, tag: Tag::LAST, is_lent: false }
     }
 
     /// A slot for a graph, which no launch has used since the last wait for it.
@@ -170,25 +170,25 @@ impl Runtime {
     #[cold]
     fn refill(&self) -> Result<(), DriverError> {
         let _relaxed = RelaxedCapture::enter();
-        let is_spent = |watched: &mut Watched| {
-            !watched.is_reserved
-                && watched.lent_from.is_none()
-                && watched.queue.is_idle()
-                && !watched.slot.has_failed()
+        let is_finished = |unclaimed: &mut Unclaimed| {
+            !unclaimed.is_reserved
+                && unclaimed.lent_from.is_none()
+                && unclaimed.queue.is_idle()
+                && !unclaimed.slot.has_failed()
         };
         let mut state = self.lock();
-        let State { free, watched, .. } = &mut *state;
-        free.extend(watched.extract_if(.., is_spent).map(|watched| watched.slot));
+        let State { free, unclaimed, .. } = &mut *state;
+        free.extend(unclaimed.extract_if(.., is_finished).map(|unclaimed| unclaimed.slot));
         if !free.is_empty() {
             return Ok(());
         }
         drop(state);
         let batch = Slot::batch()?;
-        let State { all, free, watched, .. } = &mut *self.lock();
+        let State { all, free, unclaimed, .. } = &mut *self.lock();
         all.extend(&batch);
         // With room for every slot in both lists, no launch or wait allocates.
         free.reserve(all.len());
-        watched.reserve(all.len());
+        unclaimed.reserve(all.len());
         free.extend(batch);
         Ok(())
     }
@@ -198,58 +198,58 @@ impl Runtime {
         self.lock().all.iter().filter_map(Slot::end).collect()
     }
 
-    pub(super) fn seedings(&self) -> u64 {
-        self.lock().seedings
+    pub(super) fn seed_generation(&self) -> u64 {
+        self.lock().seed_generation
     }
 
     pub(super) fn hidden(&self, slot: Slot, kernel: u64) -> Hidden {
         self.lock().hidden(slot, kernel)
     }
 
-    /// Leaves a slot for a later wait on `queue` to look at.
+    /// Puts the slot of a dropped handle on the unclaimed list, for a later wait on `queue` to check.
     #[inline]
-    pub(super) fn watch(&self, slot: Slot, queue: &Queue, is_reserved: bool) {
+    pub(super) fn release(&self, slot: Slot, queue: &Queue, is_reserved: bool) {
         let mut state = self.lock();
         state.clock += 1;
         let now = state.clock;
-        state.watch(slot, queue, is_reserved, now);
+        state.release(slot, queue, is_reserved, now);
     }
 
-    /// A wait that starts after this call covers the slots that were watched by the time it returns.
+    /// The logical clock. A wait that starts after this call covers every slot that is unclaimed by now.
     pub(super) fn now(&self) -> u64 {
         let mut state = self.lock();
-        state.take_back_lent();
+        state.reclaim_lent();
         state.clock
     }
 
-    /// The first failure in `own` and in the slots that were watched at `start`, once `queue` has got that far.
-    pub(super) fn collect(&self, queue: &Queue, own: Option<Held>, start: u64) -> Option<Failure> {
+    /// The first failure in `own` and in the slots that were unclaimed at `start`, once `queue` has got that far.
+    pub(super) fn collect(&self, queue: &Queue, own: Option<Lease>, start: u64) -> Option<Failure> {
         let mut guard = self.lock();
-        let State { kernels, free, watched, .. } = {
-            own.inspect(|own| guard.watch(own.slot, queue, own.tag == Tag::LAST, start));
+        let State { kernels, free, unclaimed, .. } = {
+            own.inspect(|own| guard.release(own.slot, queue, own.tag == Tag::LAST, start));
             &mut *guard
         };
         let mut first = None::<Failure>;
-        watched.retain_mut(|watched| {
-            if watched.since > start || !watched.queue.is(queue) {
+        unclaimed.retain_mut(|unclaimed| {
+            if unclaimed.since > start || !unclaimed.queue.is(queue) {
                 return true;
             }
-            let has_failed = watched.slot.has_failed();
+            let has_failed = unclaimed.slot.has_failed();
             if has_failed {
-                let is_ours = |failure: &Failure| watched.lent_from.is_none_or(|later| failure.tag < later);
-                let failure = Failure::first_in(&watched.slot, kernels).filter(is_ours);
+                let is_ours = |failure: &Failure| unclaimed.lent_from.is_none_or(|later| failure.tag < later);
+                let failure = Failure::first_in(&unclaimed.slot, kernels).filter(is_ours);
                 first = first.take().into_iter().chain(failure).min_by_key(|failure| failure.tag);
             }
-            if watched.lent_from.is_some() {
-                // All before the later launch has now been seen.
-                watched.lent_from = Some(Tag(0));
+            if unclaimed.lent_from.is_some() {
+                // Every failure before the borrowing launch has now been reported.
+                unclaimed.lent_from = Some(Tag(0));
                 return true;
             }
             if has_failed {
-                watched.slot.clear();
+                unclaimed.slot.clear();
             }
-            if !watched.is_reserved {
-                free.push(watched.slot);
+            if !unclaimed.is_reserved {
+                free.push(unclaimed.slot);
             }
             false
         });
@@ -275,13 +275,15 @@ impl Runtime {
 
 impl State {
     #[inline]
-    fn take_back_lent(&mut self) {
-        for watched in
-            self.watched.iter_mut().filter(|watched| watched.slot.state.given_back.load(Ordering::Acquire))
+    fn reclaim_lent(&mut self) {
+        for unclaimed in self
+            .unclaimed
+            .iter_mut()
+            .filter(|unclaimed| unclaimed.slot.state.is_returned.load(Ordering::Acquire))
         {
-            watched.slot.state.given_back.store(false, Ordering::Relaxed);
+            unclaimed.slot.state.is_returned.store(false, Ordering::Relaxed);
             self.clock += 1;
-            (watched.since, watched.lent_from) = (self.clock, None);
+            (unclaimed.since, unclaimed.lent_from) = (self.clock, None);
         }
     }
 
@@ -299,17 +301,21 @@ impl State {
     }
 
     #[inline]
-    fn watch(&mut self, slot: Slot, queue: &Queue, is_reserved: bool, since: u64) {
-        match self.watched.iter_mut().find(|watched| watched.slot == slot) {
-            Some(watched) => {
-                (watched.since, watched.is_reserved, watched.lent_from) = (since, is_reserved, None);
-                if !watched.queue.is(queue) {
-                    watched.queue = queue.clone();
+    fn release(&mut self, slot: Slot, queue: &Queue, is_reserved: bool, since: u64) {
+        match self.unclaimed.iter_mut().find(|unclaimed| unclaimed.slot == slot) {
+            Some(unclaimed) => {
+                (unclaimed.since, unclaimed.is_reserved, unclaimed.lent_from) = (since, is_reserved, None);
+                if !unclaimed.queue.is(queue) {
+                    unclaimed.queue = queue.clone();
                 }
             }
-            None => {
-                self.watched.push(Watched { slot, queue: queue.clone(), since, is_reserved, lent_from: None })
-            }
+            None => self.unclaimed.push(Unclaimed {
+                slot,
+                queue: queue.clone(),
+                since,
+                is_reserved,
+                lent_from: None,
+            }),
         }
     }
 }

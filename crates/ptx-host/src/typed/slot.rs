@@ -12,20 +12,20 @@ use ptx_abi::launch::{Control, ErrorRecord, Origin, PanicRecord, Record};
 pub(super) struct Slot {
     pub(super) control: sys::CUdeviceptr,
     record: *mut Record,
-    /// What the control block starts as, in page-locked memory, from which a copy does not wait.
+    /// What the control block starts as, in pinned memory, so that copying it is asynchronous.
     initial: *const Control,
     pub(super) state: &'static SlotState,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct SlotState {
-    /// Set by a handle that was lent the slot and is dropped. That takes no lock, which a launch would feel.
-    pub(super) given_back: AtomicBool,
+    /// Set when a handle that has borrowed the slot is dropped. A lock here would slow every launch.
+    pub(super) is_returned: AtomicBool,
     /// False until the control block has been written, and again after a failure.
     is_ready: AtomicBool,
     /// What the control block's field of this name will hold when the queued work has run.
     replays: AtomicU32,
-    /// The end of its last launch that something other than its own stream may have to wait for.
+    /// An event after the slot's last launch that another stream or thread may have to wait for.
     end: OnceLock<CudaEvent>,
 }
 
@@ -105,7 +105,7 @@ impl Slot {
         self.flags().iter().any(|flag| flag.load(Ordering::Acquire) != 0)
     }
 
-    /// Forgets its failure. Its launches must have ended.
+    /// Resets the slot after a failure. Its launches must have ended.
     pub(super) fn clear(&self) {
         self.state.is_ready.store(false, Ordering::Relaxed);
         self.flags().iter().for_each(|flag| flag.store(0, Ordering::Release));

@@ -1,6 +1,6 @@
 //! Wakes a task when a stream has got to some point.
 //!
-//! The driver's callback may not call CUDA, or wait for anything that does. A waker is the executor's
+//! A `cuStreamAddCallback` callback may not call CUDA, or wait for anything that does. A waker is the executor's
 //! code, which may do both, and even poll the task at once. So the callback only hands it to a thread of ours.
 
 use std::ffi::c_void;
@@ -50,7 +50,7 @@ impl Signal {
         waker.into_iter().for_each(Waker::wake);
     }
 
-    /// Raises it once `stream` has run what is queued on it now.
+    /// Raises the signal once `stream` has run what is queued on it now.
     ///
     /// # Safety
     ///
@@ -58,7 +58,7 @@ impl Signal {
     pub(super) unsafe fn raise_after(self: &Arc<Self>, stream: sys::CUstream) -> Ended {
         WAKING.as_ref().ok_or(DriverError(sys::CUresult::CUDA_ERROR_OPERATING_SYSTEM))?;
         let shared = Arc::into_raw(Arc::clone(self));
-        // Unlike a host function, a callback also runs after a fault.
+        // Unlike `cuLaunchHostFunc`'s function, a callback also runs after a fault.
         // SAFETY: the callback takes the reference over.
         let status =
             unsafe { sys::cuStreamAddCallback(stream, Some(on_stream_done), shared.cast_mut().cast(), 0) };

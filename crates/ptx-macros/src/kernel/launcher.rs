@@ -34,7 +34,7 @@ impl Kernel {
             #[allow(non_camel_case_types, dead_code)]
             #visibility struct #marker<#(#declarations),*>(::core::marker::PhantomData<(#(#types,)*)>);
 
-            // The body is never called here. It is there to be checked.
+            // The host never calls the body, but type-checks it.
             #[cfg(not(target_os = "cuda"))]
             const _: () = {
                 #body

@@ -50,11 +50,11 @@ impl Kernel {
         let (Self { function, result, .. }, docs) = (self, self.attributes(&["doc"]));
         let (name, entry) = (&function.sig.ident, format_ident!("__entry", span = function.sig.ident.span()));
         // A parameter may have the kernel's name, and must not hide it.
-        let unseen = |mut name: Ident| {
+        let hygienic = |mut name: Ident| {
             name.set_span(name.span().resolved_at(Span::mixed_site()));
             name
         };
-        let names: Vec<_> = self.params.iter().map(|param| unseen(param.name.clone())).collect();
+        let names: Vec<_> = self.params.iter().map(|param| hygienic(param.name.clone())).collect();
         let source = self.source();
         let types: Vec<_> = self.params.iter().map(|param| &param.ty).collect();
         let (block, options) = self.options.constants();
@@ -80,7 +80,7 @@ impl Kernel {
         }
     }
 
-    /// Holds only if the body accepts arguments of any lifetime, so that it cannot keep a buffer.
+    /// An item that compiles only if the body accepts arguments of any lifetime, so that it cannot keep a buffer.
     fn check(&self, instance: &Instance) -> TokenStream {
         let (name, arguments) = (&self.function.sig.ident, &instance.arguments);
         let launch = format_ident!("launch", span = Span::mixed_site());
@@ -99,7 +99,7 @@ impl Kernel {
     }
 }
 
-/// Two compilers must agree on this, and each may print spaces, and the strings of doc comments, in its own way.
+/// A hash that two versions of rustc agree on. It skips spaces and string literals, which each may print differently.
 fn hash_tokens(hash: u64, tokens: TokenStream) -> u64 {
     tokens.into_iter().fold(hash, |hash, token| match token {
         TokenTree::Group(group) => hash_tokens(hash, group.stream()),

@@ -7,7 +7,7 @@ use syn::{Error, FnArg, Lifetime, Pat, Result, ReturnType, Signature, Type, pars
 
 pub(super) struct Param {
     pub(super) name: Ident,
-    /// With every lifetime left out.
+    /// Its type, with every lifetime elided.
     pub(super) ty: Type,
 }
 
@@ -46,12 +46,12 @@ fn param((index, input): (usize, &FnArg)) -> Result<Param> {
             "a kernel's parameter cannot have `cfg`; put it on the kernel",
         ));
     }
-    if let Some(message) = mistake(&input.ty) {
+    if let Some(message) = unsupported_type(&input.ty) {
         return Err(Error::new_spanned(&input.ty, message));
     }
-    let (mut ty, mut eraser) = ((*input.ty).clone(), Eraser { lasting: None });
+    let (mut ty, mut eraser) = ((*input.ty).clone(), LifetimeEraser { static_span: None });
     eraser.visit_type_mut(&mut ty);
-    if let Some(span) = eraser.lasting {
+    if let Some(span) = eraser.static_span {
         return Err(Error::new(span, "a buffer is lent only for the launch; remove `'static`"));
     }
     let name = match &*input.pat {
@@ -61,7 +61,7 @@ fn param((index, input): (usize, &FnArg)) -> Result<Param> {
     Ok(Param { name, ty })
 }
 
-fn mistake(ty: &Type) -> Option<&'static str> {
+fn unsupported_type(ty: &Type) -> Option<&'static str> {
     match ty {
         Type::Reference(reference) if reference.mutability.is_some() => Some(
             "a kernel cannot take `&mut`, since every thread would get the same one; take a view that gives \
@@ -71,19 +71,19 @@ fn mistake(ty: &Type) -> Option<&'static str> {
         Type::ImplTrait(_) => {
             Some("a kernel cannot take `impl Trait`; name the type parameter, and list its `instances(..)`")
         }
-        Type::Group(group) => mistake(&group.elem),
+        Type::Group(group) => unsupported_type(&group.elem),
         _ => None,
     }
 }
 
-struct Eraser {
+struct LifetimeEraser {
     /// Where a `'static` was.
-    lasting: Option<Span>,
+    static_span: Option<Span>,
 }
 
-impl VisitMut for Eraser {
+impl VisitMut for LifetimeEraser {
     fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        self.lasting = self.lasting.or((lifetime.ident == "static").then(|| lifetime.span()));
+        self.static_span = self.static_span.or((lifetime.ident == "static").then(|| lifetime.span()));
         *lifetime = Lifetime::new("'_", lifetime.span());
     }
 }

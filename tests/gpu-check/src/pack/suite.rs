@@ -83,7 +83,7 @@ fn list(program: &Path, flags: &[&str]) -> Result<Vec<String>> {
     Ok(listing.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from).collect())
 }
 
-/// Whether the test uses a device.
+/// Runs a test once for each architecture to record its builds. Returns whether it uses a device.
 fn record(packer: &Packer, program: &Path, case: &Case, recording: &Path) -> Result<bool> {
     let package = std::path::absolute("tests").map_err(|error| error.to_string())?;
     for arch in case.architectures.iter().map(|arch| format!("sm_{arch}")) {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use ptx_gpu_check::{ARCH, ARCHIVE, Case};
 use serde::Serialize;
 
-use crate::job::{Ending, Job};
-use crate::machine::{self, Card, Machine};
+use crate::job::{Job, Termination};
+use crate::machine::{self, GpuInfo, Machine};
 
 /// The simulator gets this many times a GPU's time limit.
 const SIMULATOR_FACTOR: u64 = 10;
@@ -36,8 +36,8 @@ impl Status {
     }
 }
 
-pub(crate) fn start(case: &Case, machine: &Machine, card: &Card) -> Result<Job, Verdict> {
-    let Some(arch) = case.architectures.iter().filter(|&&arch| arch <= card.architecture).max() else {
+pub(crate) fn start(case: &Case, machine: &Machine, gpu: &GpuInfo) -> Result<Job, Verdict> {
+    let Some(arch) = case.architectures.iter().filter(|&&arch| arch <= gpu.architecture).max() else {
         let oldest = case.architectures.iter().min().unwrap_or(&0);
         return Err(Status::Skipped.because(format!("it needs sm_{oldest}")));
     };
@@ -47,7 +47,7 @@ pub(crate) fn start(case: &Case, machine: &Machine, card: &Card) -> Result<Job, 
     };
     let mut words = Vec::new();
     if case.is_sanitized {
-        if card.is_simulator {
+        if gpu.is_simulator {
             return Err(Status::Skipped.because("compute-sanitizer needs a GPU"));
         }
         let sanitizer = machine::compute_sanitizer();
@@ -61,17 +61,19 @@ pub(crate) fn start(case: &Case, machine: &Machine, card: &Card) -> Result<Job, 
         words.split_first().ok_or_else(|| Status::Failed.because("it has no command"))?;
     let mut command = machine.command(program.clone());
     command.args(arguments).envs(case.variables.iter().map(|(name, value)| (name, expand(value))));
-    let seconds = case.seconds * if card.is_simulator { SIMULATOR_FACTOR } else { 1 };
+    let seconds = case.seconds * if gpu.is_simulator { SIMULATOR_FACTOR } else { 1 };
     Job::start(command, Duration::from_secs(seconds)).map_err(|why| Status::Failed.because(why))
 }
 
-pub(crate) fn judge(case: &Case, ending: Ending, output: &str) -> Verdict {
+pub(crate) fn judge(case: &Case, termination: Termination, output: &str) -> Verdict {
     if case.is_sanitized && output.contains("Device not supported") {
         return Status::Skipped.because("compute-sanitizer does not support this device");
     }
-    match (ending, marked(output, "skipped: ").next()) {
-        (Ending::Exited(status), _) if !status.success() => Status::Failed.because(ending.to_string()),
-        (Ending::TimedOut(_), _) => Status::Failed.because(ending.to_string()),
+    match (termination, marked(output, "skipped: ").next()) {
+        (Termination::Exited(status), _) if !status.success() => {
+            Status::Failed.because(termination.to_string())
+        }
+        (Termination::TimedOut(_), _) => Status::Failed.because(termination.to_string()),
         (_, Some(why)) => Status::Skipped.because(why),
         _ if !output.contains(&case.success) => {
             Status::Failed.because(format!("it did not print `{}`", case.success))

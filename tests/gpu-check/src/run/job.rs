@@ -1,4 +1,4 @@
-//! A process with a time limit and a folder of its own. What it has started ends with it.
+//! A process with a time limit and a folder of its own. Its whole process group is killed with it.
 
 use std::fmt;
 use std::fs::{self, File};
@@ -19,7 +19,7 @@ pub(crate) struct Job {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Ending {
+pub(crate) enum Termination {
     Exited(ExitStatus),
     TimedOut(Duration),
 }
@@ -39,11 +39,11 @@ impl Job {
         }
     }
 
-    pub(crate) fn poll(&mut self) -> Option<Ending> {
+    pub(crate) fn poll(&mut self) -> Option<Termination> {
         let status = self.child.try_wait().ok().flatten();
         status
-            .map(Ending::Exited)
-            .or((self.start.elapsed() > self.limit).then_some(Ending::TimedOut(self.limit)))
+            .map(Termination::Exited)
+            .or((self.start.elapsed() > self.limit).then_some(Termination::TimedOut(self.limit)))
     }
 
     /// Ends what is left of it, and returns its standard output and error as they came.
@@ -60,7 +60,7 @@ impl Drop for Job {
     }
 }
 
-impl fmt::Display for Ending {
+impl fmt::Display for Termination {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Exited(status) => write!(formatter, "it ended with {status}"),

@@ -15,13 +15,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::job::Job;
 
-/// A context with its heap, and a test's buffers.
+/// The device memory to allow for a context with its heap, and a test's buffers.
 const CONTEXT_BYTES: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Card {
+pub(crate) struct GpuInfo {
     pub(crate) name: String,
-    /// As in 90.
+    /// The compute capability, as in 90.
     pub(crate) architecture: u32,
     pub(crate) is_simulator: bool,
     /// The driver's release, as in `580.65.06`, if the name of its library tells.
@@ -30,11 +30,11 @@ pub(crate) struct Card {
     pub(crate) cuda: String,
     pub(crate) free_bytes: u64,
     pub(crate) resident_threads: u64,
-    /// Whether several processes may use it at once.
+    /// Whether its compute mode lets several processes use it at once.
     pub(crate) is_shared: bool,
 }
 
-impl Card {
+impl GpuInfo {
     pub(crate) fn open() -> std::result::Result<Self, ptx_host::Error> {
         let device = ptx_host::Device::open(0)?;
         let attribute =
@@ -59,7 +59,7 @@ impl Card {
     }
 
     /// Whether these cases can run at once. One always may try.
-    pub(crate) fn holds(&self, loads: &[Load]) -> bool {
+    pub(crate) fn can_run_together(&self, loads: &[Load]) -> bool {
         let bytes = |load: &Load| match load {
             Load::Stack(kibibytes) => Some(CONTEXT_BYTES + (kibibytes << 10) * self.resident_threads),
             Load::Alone => None,
@@ -106,29 +106,31 @@ impl Machine {
         command
     }
 
-    pub(crate) fn card(&self, simulate: bool) -> Result<Card> {
+    pub(crate) fn gpu(&self, simulate: bool) -> Result<GpuInfo> {
         let mut command = self.command(env::current_exe().map_err(|error| error.to_string())?.into());
         command.arg("--describe-device");
         let mut job = Job::start(command, Duration::from_secs(60))?;
-        let ending = loop {
+        let termination = loop {
             match job.poll() {
-                Some(ending) => break ending,
+                Some(termination) => break termination,
                 None => thread::sleep(Duration::from_millis(10)),
             }
         };
         let output = job.finish();
-        let card = output.lines().find_map(|line| serde_json::from_str::<Card>(line).ok());
-        match (card, simulate) {
-            (Some(card), _) if card.is_simulator == simulate => Ok(card),
+        let gpu = output.lines().find_map(|line| serde_json::from_str::<GpuInfo>(line).ok());
+        match (gpu, simulate) {
+            (Some(gpu), _) if gpu.is_simulator == simulate => Ok(gpu),
             (Some(_), false) => {
                 Err("there is no GPU: the driver is the simulator, which only --sim allows".to_owned())
             }
-            (Some(card), true) => {
-                Err(format!("the archive's simulator does not load, and {} answers", card.name))
+            (Some(gpu), true) => {
+                Err(format!("the archive's simulator does not load, and {} answers", gpu.name))
             }
             (None, _) => {
-                let why =
-                    output.trim().strip_prefix("error: ").map_or(format!("{ending}: {output}"), String::from);
+                let why = output
+                    .trim()
+                    .strip_prefix("error: ")
+                    .map_or(format!("{termination}: {output}"), String::from);
                 Err(if simulate {
                     format!("the simulator does not start: {why}")
                 } else {
@@ -157,7 +159,7 @@ mod tests {
 
     #[test]
     fn an_h100_holds_as_many_cases_as_their_stacks_allow() {
-        let mut card = Card {
+        let mut gpu = GpuInfo {
             name: String::new(),
             architecture: 90,
             is_simulator: false,
@@ -168,9 +170,11 @@ mod tests {
             is_shared: true,
         };
         // Each takes 8.25 GiB of stack, and 1 GiB besides.
-        assert!(card.holds(&[Load::Stack(32); 7]) && !card.holds(&[Load::Stack(32); 8]));
-        assert!(card.holds(&[Load::Alone]) && !card.holds(&[Load::Stack(1), Load::Alone]));
-        card.is_shared = false;
-        assert!(card.holds(&[Load::Stack(512)]) && !card.holds(&[Load::Stack(1); 2]));
+        assert!(gpu.can_run_together(&[Load::Stack(32); 7]) && !gpu.can_run_together(&[Load::Stack(32); 8]));
+        assert!(
+            gpu.can_run_together(&[Load::Alone]) && !gpu.can_run_together(&[Load::Stack(1), Load::Alone])
+        );
+        gpu.is_shared = false;
+        assert!(gpu.can_run_together(&[Load::Stack(512)]) && !gpu.can_run_together(&[Load::Stack(1); 2]));
     }
 }

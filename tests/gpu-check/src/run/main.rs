@@ -16,7 +16,7 @@ use clap::Parser;
 use ptx_gpu_check::{PLAN_FILE, Plan};
 use ptx_system::{Result, files};
 
-use crate::machine::{Card, Machine};
+use crate::machine::{GpuInfo, Machine};
 use crate::options::Options;
 use crate::report::{Report, say};
 
@@ -42,7 +42,7 @@ fn run() -> Result<bool> {
         }
     };
     if options.describe_device {
-        say(serde_json::json!(Card::open().map_err(|error| error.to_string())?));
+        say(serde_json::json!(GpuInfo::open().map_err(|error| error.to_string())?));
         return Ok(true);
     }
     let path = env::current_exe()
@@ -63,8 +63,8 @@ fn run() -> Result<bool> {
     }
 
     let machine = Machine::new(path.parent().unwrap_or(&path).to_owned(), options.simulate)?;
-    let card = match machine.card(options.simulate) {
-        Ok(card) => card,
+    let gpu = match machine.gpu(options.simulate) {
+        Ok(gpu) => gpu,
         Err(why) => {
             eprintln!("error: {why}");
             say(format_args!(
@@ -75,9 +75,9 @@ fn run() -> Result<bool> {
         }
     };
     let out = report_folder(options.out.as_deref())?;
-    say(format_args!("running {} cases on {card}", cases.len()));
-    let outcomes = schedule::run(&cases, &machine, &card, &options, start);
-    let report = Report::new(&card, &plan.build, start.elapsed().as_secs_f64(), &outcomes);
+    say(format_args!("running {} cases on {gpu}", cases.len()));
+    let outcomes = schedule::run(&cases, &machine, &gpu, &options, start);
+    let report = Report::new(&gpu, &plan.build, start.elapsed().as_secs_f64(), &outcomes);
     let written = report.write(&out);
     match &written {
         Ok(()) => say(format_args!("\nreports: gpu-check.json and gpu-check.md in {}", out.display())),

@@ -9,11 +9,11 @@ use ptx_system::{Result, files};
 use serde::Serialize;
 
 use crate::case::{self, Status, Verdict};
-use crate::machine::Card;
+use crate::machine::GpuInfo;
 
-/// Of a failed case's output. An assertion on two buffers can print megabytes.
-const MOST_LINES: usize = 60;
-const MOST_COLUMNS: usize = 400;
+/// The limit on a failed case's output. An assertion on two buffers can print megabytes.
+const MAX_LINES: usize = 60;
+const MAX_COLUMNS: usize = 400;
 
 /// Prints a line. A closed pipe must not end the run before its reports are written.
 pub(crate) fn say(text: impl Display) {
@@ -62,14 +62,14 @@ impl Outcome {
 
 fn shortened(output: &str) -> String {
     let lines: Vec<&str> = output.trim().lines().collect();
-    let kept = match lines.len().checked_sub(MOST_LINES) {
+    let kept = match lines.len().checked_sub(MAX_LINES) {
         None | Some(0) => lines,
-        Some(surplus) => [&lines[..MOST_LINES / 2], &["[...]"], &lines[MOST_LINES / 2 + surplus..]].concat(),
+        Some(surplus) => [&lines[..MAX_LINES / 2], &["[...]"], &lines[MAX_LINES / 2 + surplus..]].concat(),
     };
-    kept.iter().map(|line| &line[..line.floor_char_boundary(MOST_COLUMNS)]).collect::<Vec<_>>().join("\n")
+    kept.iter().map(|line| &line[..line.floor_char_boundary(MAX_COLUMNS)]).collect::<Vec<_>>().join("\n")
 }
 
-impl Display for Card {
+impl Display for GpuInfo {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, architecture, cuda, .. } = self;
         if self.is_simulator {
@@ -83,7 +83,7 @@ impl Display for Card {
 #[derive(Serialize)]
 pub(crate) struct Report<'a> {
     version: u32,
-    device: &'a Card,
+    device: &'a GpuInfo,
     archive: &'a Build,
     seconds: f64,
     #[serde(flatten)]
@@ -109,7 +109,7 @@ impl Counts {
 }
 
 impl<'a> Report<'a> {
-    pub(crate) fn new(device: &'a Card, archive: &'a Build, seconds: f64, cases: &'a [Outcome]) -> Self {
+    pub(crate) fn new(device: &'a GpuInfo, archive: &'a Build, seconds: f64, cases: &'a [Outcome]) -> Self {
         Self { version: 1, device, archive, seconds, counts: Counts::of(cases), cases }
     }
 

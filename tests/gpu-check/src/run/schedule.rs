@@ -8,7 +8,7 @@ use ptx_gpu_check::{Case, Part};
 
 use crate::case::{self, Status};
 use crate::job::Job;
-use crate::machine::{Card, Machine};
+use crate::machine::{GpuInfo, Machine};
 use crate::options::Options;
 use crate::report::Outcome;
 
@@ -29,7 +29,7 @@ fn catch_interruptions() {
 pub(crate) fn run(
     cases: &[(&Part, &Case)],
     machine: &Machine,
-    card: &Card,
+    gpu: &GpuInfo,
     options: &Options,
     start: Instant,
 ) -> Vec<Outcome> {
@@ -43,12 +43,12 @@ pub(crate) fn run(
         outcomes[index] = Some(outcome);
     };
     let mut next = 0;
-    let why_cut = loop {
+    let stop_reason = loop {
         for slot in (0..running.len()).rev() {
-            let Some(ending) = running[slot].1.poll() else { continue };
+            let Some(termination) = running[slot].1.poll() else { continue };
             let (index, job) = running.remove(slot);
             let (seconds, output) = (job.start.elapsed().as_secs_f64(), job.finish());
-            conclude(index, case::judge(cases[index].1, ending, &output), seconds, output);
+            conclude(index, case::judge(cases[index].1, termination, &output), seconds, output);
         }
         if INTERRUPTED.load(Ordering::Relaxed) {
             break "the run was interrupted".to_owned();
@@ -59,16 +59,16 @@ pub(crate) fn run(
         let wanted =
             running.iter().map(|&(index, _)| index).chain([next]).filter_map(|index| cases.get(index));
         let loads: Vec<_> = wanted.map(|(_, case)| case.load).collect();
-        if next == cases.len() || loads.len() > jobs || !card.holds(&loads) {
+        if next == cases.len() || loads.len() > jobs || !gpu.can_run_together(&loads) {
             thread::sleep(Duration::from_millis(5));
             continue;
         }
-        match case::start(cases[next].1, machine, card) {
+        match case::start(cases[next].1, machine, gpu) {
             Ok(job) => running.push((next, job)),
             Err(verdict) => conclude(next, verdict, 0.0, String::new()),
         }
         next += 1;
     };
-    let not_run = |case| Outcome::new(case, Status::NotRun.because(&why_cut), 0.0, String::new());
+    let not_run = |case| Outcome::new(case, Status::NotRun.because(&stop_reason), 0.0, String::new());
     outcomes.into_iter().zip(cases).map(|(outcome, &case)| outcome.unwrap_or_else(|| not_run(case))).collect()
 }

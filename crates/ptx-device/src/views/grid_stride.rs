@@ -22,7 +22,7 @@ pub unsafe trait Partition {
         first(Self::AXES)
     }
 
-    /// How far it is from there to its next part along each axis.
+    /// The distance between the caller's parts along each axis.
     #[inline(always)]
     fn stride() -> [usize; 3] {
         stride(Self::AXES)
@@ -54,7 +54,7 @@ fn first(axes: usize) -> [usize; 3] {
     }
 }
 
-/// The extent of the launch, folded likewise.
+/// The extent of the launch, folded into this many axes.
 #[inline(always)]
 fn stride(axes: usize) -> [usize; 3] {
     let [width, height, depth] = thread::extent();

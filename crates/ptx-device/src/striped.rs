@@ -1,16 +1,16 @@
-//! Deals out the elements of a buffer or a tile to the threads of a block, in turn.
+//! The striped arrangement of a buffer or a tile among a block: thread `t` of `n` owns `t`, `t + n`, `t + 2n` and so on.
 
 use crate::builtins::{is_constant, on_device};
 use crate::thread;
 
-/// A round of the deal, in which each thread gets one position.
+/// One iteration of a block-stride loop, in which each thread gets one position.
 #[derive(Clone, Copy)]
-pub struct Round {
-    /// The first thread's position. It is the same in all threads, so loops can be unrolled.
+pub struct Stripe {
+    /// The first thread's position. It is uniform across the block, so loops can be unrolled.
     start: usize,
 }
 
-impl Round {
+impl Stripe {
     pub(crate) const FIRST: Self = Self { start: 0 };
 
     #[inline(always)]
@@ -32,15 +32,15 @@ impl Round {
 
     /// `[position % W, position / W]`.
     #[inline(always)]
-    pub(crate) fn in_rows_of<const W: usize>(self) -> [usize; 2] {
-        let ([x, y], rows) = self.in_rows_apart::<W>();
+    pub(crate) fn coordinates<const W: usize>(self) -> [usize; 2] {
+        let ([x, y], rows) = self.split_coordinates::<W>();
         [x, y + rows]
     }
 
-    /// The same, with a part of `y` apart that is the same in all threads.
+    /// [`Self::coordinates`] as a per-thread `[x, y]`, and a block-uniform number of rows to add to `y`.
     #[inline(always)]
-    pub(crate) fn in_rows_apart<const W: usize>(self) -> ([usize; 2], usize) {
-        // LLVM does not see by itself that a thread keeps its column if each round is whole rows.
+    pub(crate) fn split_coordinates<const W: usize>(self) -> ([usize; 2], usize) {
+        // LLVM does not see by itself that a thread keeps its column if each stripe is whole rows.
         let (own, threads) = (thread::index_in_block() as u32, thread::count_in_block());
         if is_constant(threads) && threads.is_multiple_of(W) {
             ([(own % W as u32) as usize, (own / W as u32) as usize], self.start / W)
@@ -50,11 +50,11 @@ impl Round {
     }
 }
 
-/// A part of `y` that is a constant. If `y` was dealt out in rows of `W`, it is what
-/// [`Round::in_rows_apart`] has apart. Otherwise it may well be 0.
+/// A compile-time constant term of `y`: the block-uniform rows of [`Stripe::split_coordinates`], if `y` comes
+/// from there. Otherwise it may be 0.
 #[inline(always)]
 pub(crate) fn constant_rows<const W: usize>(y: usize) -> usize {
-    let rows_in_round = on_device!([] thread::count_in_block() / W.max(1), else 1).max(1);
-    let rows = y - y % rows_in_round;
+    let rows_in_stripe = on_device!([] thread::count_in_block() / W.max(1), else 1).max(1);
+    let rows = y - y % rows_in_stripe;
     if is_constant(rows) { rows } else { 0 }
 }
