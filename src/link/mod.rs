@@ -3,6 +3,7 @@
 mod cubin;
 mod cubin_cache;
 mod foreign;
+mod initializers;
 mod inputs;
 mod inspection;
 mod interface;

@@ -14,7 +14,7 @@ use super::inputs::Inputs;
 use super::names::{self, GlobalAsm};
 use super::stack::Calls;
 use super::toolkit::{Assembled, Toolkit};
-use super::{inspection, interface, obstacles, resolve, route, stack, text};
+use super::{initializers, inspection, interface, obstacles, resolve, route, stack, text};
 use crate::abi::kernel::{OLD_PARAM_LIMIT, params_bound};
 use crate::arch::PtxVersion;
 use crate::config::Config;
@@ -94,7 +94,8 @@ impl Linker<'_> {
         let (ir, bitcode) =
             if keep_ir { (module.to_string(), llvm::to_bitcode(&module)) } else { Default::default() };
         global_asm.declare_symbols(&context, &module, &renamed);
-        let ptx = text::respell(&sess.time("link_emit_ptx", || machine.emit_ptx(&module)));
+        let ptx =
+            text::respell(&initializers::pack(sess.time("link_emit_ptx", || machine.emit_ptx(&module))));
         let ptx = global_asm.insert_into(ptx, &renamed);
         let mut program = Program { ptx, ptx_version, kernels, interface, calls, ir, bitcode };
         self.foreign.link_into(sess, self.config, &mut program);

@@ -13,6 +13,7 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{
     CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple,
 };
+use inkwell::values::FunctionValue;
 use rustc_session::config::OptLevel;
 
 use super::Node;
@@ -37,6 +38,12 @@ const LLVM_OPTIONS: &[&CStr] = &[
     c"-unroll-max-count=4",
     c"-unroll-partial-threshold=150",
     c"-scev-cheap-expansion-budget=8",
+    // The SLP vectorizer's time grows with the square of the instructions that it schedules.
+    c"-slp-schedule-budget=1000",
+    // It takes seconds over a long sum, which a GPU cannot do in vectors.
+    c"-slp-vectorize-hor=false",
+    // How far GVN looks back from each load. Every check is a block.
+    c"-memdep-block-number-limit=40",
 ];
 
 /// `flags` are the user's, which override ours.
@@ -123,11 +130,14 @@ impl Machine {
 
     /// Runs a pipeline written as for `opt -passes`.
     pub(crate) fn run(&self, module: &Module<'_>, pipeline: &str) {
-        let options = PassBuilderOptions::create();
-        options.set_loop_slp_vectorization(false);
-        options.set_loop_vectorization(false);
-        options.set_loop_interleaving(false);
-        if let Err(error) = module.run_passes(pipeline, &self.0, options) {
+        if let Err(error) = module.run_passes(pipeline, &self.0, PassBuilderOptions::create()) {
+            panic!("bad pipeline `{pipeline}`: {error}");
+        }
+    }
+
+    /// Runs function passes on one definition.
+    pub(crate) fn run_on(&self, function: FunctionValue<'_>, pipeline: &str) {
+        if let Err(error) = function.run_passes(pipeline, &self.0, PassBuilderOptions::create()) {
             panic!("bad pipeline `{pipeline}`: {error}");
         }
     }

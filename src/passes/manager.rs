@@ -99,9 +99,7 @@ fn level(level: OptLevel) -> &'static str {
     match level {
         OptLevel::No => "O0",
         OptLevel::Less => "O1",
-        OptLevel::More => "O2",
+        OptLevel::More | OptLevel::Size | OptLevel::SizeMin => "O2",
         OptLevel::Aggressive => "O3",
-        OptLevel::Size => "Os",
-        OptLevel::SizeMin => "Oz",
     }
 }

@@ -10,12 +10,14 @@ use super::legalize::{
     variables,
 };
 use super::manager::Link;
-use super::optimize::bounds_checks::{cold_paths, merge_checks, share_traps, slice_lengths, version_loops};
+use super::optimize::bounds_checks::{
+    cold_paths, crowds, merge_checks, share_panics, share_traps, slice_lengths, version_loops,
+};
 use super::optimize::idioms::{byte_products, carries, conversions, wide_products};
 use super::optimize::loops::{step_by, strides, unrolling};
 use super::optimize::memory::{addresses, alignment, copies, global_pointers, invariant_loads};
 use super::optimize::ptxas::{comparisons, descriptor};
-use super::optimize::{fusion, inlining};
+use super::optimize::{fusion, inlining, size};
 use crate::config::Config;
 
 /// After each of the first two, the link looks for what a GPU cannot do.
@@ -66,6 +68,10 @@ fn for_speed(config: &Config) -> bool {
     matches!(config.opt_level, OptLevel::More | OptLevel::Aggressive)
 }
 
+fn for_size(config: &Config) -> bool {
+    matches!(config.opt_level, OptLevel::Size | OptLevel::SizeMin)
+}
+
 /// Rust's iterators pass each element in an `Option`, and only jump threading sees through that. LLVM
 /// skips it for a GPU. It never copies a convergent call.
 const SIMPLIFY_ITERATORS: &str = "cgscc(inline,function-attrs,function(sroa,\
@@ -91,11 +97,14 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         required("pass-hidden-state", always, Ours(|l| hidden_state::pass_along(&l.ll))),
         required("drop-noalias", always, Ours(|l| aliasing::withdraw_across_barriers(l.ll.module))),
         optional("allow-fusion", |c| c.fmad, Ours(|l| fusion::allow(l.ll.module))),
+        optional("prefer-size", for_size, Ours(|l| size::prefer(&l.ll, l.config.opt_level))),
         optional("inline-panics", optimized, Ours(|l| inlining::let_panics_inline(l.ll.module))),
         // libdevice's questions about the target must be answered before any pass can merge two of them.
         required("llvm-reflect", always, Llvm("nvvm-reflect")),
+        optional("outline-checks", optimized, Ours(|l| crowds::outline(&l.ll, l.machine))),
         optional("llvm-simplify-iterators", optimized, LlvmAsForCpu(SIMPLIFY_ITERATORS)),
         optional("restrain-inlining", optimized, Ours(|l| inlining::restrain_where_calls_remain(&l.ll))),
+        optional("outline-checks", optimized, Ours(|l| crowds::outline(&l.ll, l.machine))),
         optional("llvm-pre-link", optimized, Llvm("thinlto-pre-link<{level}>")),
         required("state-block-facts", always, Ours(|l| block_facts::state(&l.ll))),
         required("llvm-unoptimized", |c| !optimized(c), Llvm(UNOPTIMIZED)),
@@ -111,6 +120,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         // Once all is inlined, the loads through a kernel's references can be seen for what they are.
         optional("mark-invariant-loads", optimized, Ours(|l| invariant_loads::mark(&l.ll, l.machine))),
         required("llvm-default", optimized, Llvm("default<{level}>")),
+        required("inline-checks", optimized, Ours(|l| crowds::inline(&l.ll, l.machine))),
         // With line tables, each trap keeps the line of its check.
         optional("share-traps", |c| for_speed(c) && !c.line_info, Ours(|l| share_traps::share(l.ll.module))),
         optional("bound-slice-lengths", for_speed, Ours(|l| slice_lengths::bound(&l.ll))),
@@ -141,6 +151,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         optional("prevent-min-folding", for_speed, Ours(|l| comparisons::prevent_min_folding(&l.ll))),
         optional("anchor-descriptor", |c| for_speed(c) && c.arch.has_feature("sm_90"), Ours(|l| descriptor::anchor(&l.ll))),
         optional("outline-cold-paths", for_speed, Ours(|l| cold_paths::outline(&l.ll))),
+        optional("share-panics", |c| !optimized(c), Ours(|l| share_panics::share(&l.ll))),
         required("assign-barriers", always, Ours(|l| barriers::assign_to_hardware(&l.ll))),
         // nvlink would refuse a kernel with a limit that calls another compiler's function with none.
         required("limit-debug-registers", |c| c.is_debug() && !c.relocatable, Ours(|l| debug_registers::limit(&l.ll))),

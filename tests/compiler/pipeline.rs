@@ -1,6 +1,6 @@
 //! The options for debugging the pipeline.
 
-use ptx_tests::{assert_mentions, fail, succeed};
+use ptx_tests::{assert_mentions, compile, fail, succeed};
 
 use crate::{assert_kernel_works, folder_with_kernel};
 
@@ -49,4 +49,24 @@ fn a_bad_option_or_bad_ir_is_an_error() {
     ] {
         assert_mentions(&fail(folder.link("k.rs", "k.ptx").arg(format!("-Cllvm-args={option}"))), &[message]);
     }
+}
+
+#[test]
+fn the_hot_loop_of_a_matrix_product_neither_checks_nor_multiplies_an_index() {
+    let source = r#"
+        #[unsafe(no_mangle)]
+        pub unsafe extern "ptx-kernel" fn k(a: &[f32], b: &[f32], [i, j, k, n]: [usize; 4], c: *mut f32) {
+            let mut sum = 0.0;
+            for p in 0..k {
+                sum += a[i * k + p] * b[p * n + j];
+            }
+            unsafe { *c = sum }
+        }
+    "#;
+    let ptx = compile(source, &["-O"]).ptx();
+    let hot = ptx.split("\n$L__").max_by_key(|block| block.matches("add.rn.f32").count()).unwrap();
+    let (label, _) = hot.split_once(':').unwrap();
+    let (body, _) = hot.split_once(&format!("bra \t$L__{label};")).expect("the block is a loop");
+    assert!(body.matches("add.rn.f32").count() >= 4 && body.matches("setp").count() == 1, "{body}");
+    assert!(!body.contains(".lo.s64"), "{body}");
 }

@@ -13,5 +13,6 @@ extern crate alloc;
 mod checks;
 mod device;
 mod language;
+mod large;
 mod opt_levels;
 mod signatures;

@@ -28,6 +28,21 @@ pub fn compile(source: &str, flags: &[&str]) -> Compiled {
     Compiled { folder }
 }
 
+/// Guards a test of some passes against becoming a test of nothing. It ignores `RUSTC_CODEGEN_PTX_ARGS`, with
+/// which the results are also checked without optional passes.
+#[track_caller]
+pub fn assert_passes_fire(source: &str, flags: &[&str], passes: &[&str]) {
+    let folder = Scratch::new();
+    folder.write("kernels.rs", format!("{PRELUDE}{source}"));
+    let mut rustc = folder.link("kernels.rs", "kernels.ptx");
+    let output = rustc.args(flags).env("RUSTC_CODEGEN_PTX_ARGS", "--count-changes").output().unwrap();
+    let log = String::from_utf8_lossy(&output.stderr);
+    for pass in passes {
+        let count = log.lines().find_map(|line| line.strip_prefix(&format!("changes: {pass} ")));
+        assert!(count.is_some_and(|count| count != "0"), "`{pass}` has changed nothing:\n{log}");
+    }
+}
+
 pub struct Compiled {
     /// Holds `kernels.rs`, `kernels.fatbin`, `kernels.ptx` and `kernels.json`.
     pub folder: Scratch,

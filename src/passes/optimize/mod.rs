@@ -7,3 +7,4 @@ pub(crate) mod inlining;
 pub(crate) mod loops;
 pub(crate) mod memory;
 pub(crate) mod ptxas;
+pub(crate) mod size;

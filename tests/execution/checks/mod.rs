@@ -4,7 +4,7 @@ mod cases;
 
 use std::panic::{self, AssertUnwindSafe};
 
-use ptx_tests::{compile, download, root, stream, threads, upload};
+use ptx_tests::{assert_passes_fire, compile, download, root, stream, threads, upload};
 
 use self::cases::Trace;
 
@@ -28,6 +28,8 @@ const EDGES: [i64; 17] = [
     -2,
     -1,
 ];
+
+const FLAGS: [&str; 3] = ["-O", "-Zcrate-attr=feature(asm_experimental_arch)", "-Cllvm-args=--verify-each"];
 
 fn fail(trace: &mut Trace, failure: [u64; 3]) -> ! {
     trace.failure = failure;
@@ -83,11 +85,7 @@ fn the_same_check_fails_after_the_same_writes() {
     };
     let expected: Vec<Trace> = inputs.iter().map(on_host).collect();
 
-    let build = |options: &str| {
-        compile(&kernel_source(), &["-O", "-Zcrate-attr=feature(asm_experimental_arch)", options])
-    };
-    let (compiled, plain) = (build("-Cllvm-args=--verify-each"), build("-Cllvm-args=--skip=version-loops"));
-    assert!(compiled.ptx().len() > plain.ptx().len(), "no loop has been versioned, so this tests nothing");
+    let compiled = compile(&kernel_source(), &FLAGS);
     let (words, mut traces) = (upload(inputs.as_flattened()), upload(&vec![0u64; 4 * inputs.len()]));
     let (kernel, rows) = (compiled.kernel("run"), words.slice(..inputs.len()));
     let call = kernel.call(stream()).slice(&rows).pointer_mut(&mut traces);
@@ -102,23 +100,8 @@ fn the_same_check_fails_after_the_same_writes() {
 }
 
 #[test]
-fn the_hot_loop_of_a_matrix_product_neither_checks_nor_multiplies_an_index() {
-    let source = r#"
-        #[unsafe(no_mangle)]
-        pub unsafe extern "ptx-kernel" fn k(a: &[f32], b: &[f32], [i, j, k, n]: [usize; 4], c: *mut f32) {
-            let mut sum = 0.0;
-            for p in 0..k {
-                sum += a[i * k + p] * b[p * n + j];
-            }
-            unsafe { *c = sum }
-        }
-    "#;
-    let ptx = compile(source, &["-O"]).ptx();
-    let hot = ptx.split("\n$L__").max_by_key(|block| block.matches("add.rn.f32").count()).unwrap();
-    let (label, _) = hot.split_once(':').unwrap();
-    let (body, _) = hot.split_once(&format!("bra \t$L__{label};")).expect("the block is a loop");
-    assert!(body.matches("add.rn.f32").count() >= 4 && body.matches("setp").count() == 1, "{body}");
-    assert!(!body.contains(".lo.s64"), "{body}");
+fn the_cases_have_checks_that_are_moved() {
+    assert_passes_fire(&kernel_source(), &FLAGS, &["version-loops", "merge-checks", "reduce-strides"]);
 }
 
 #[test]
@@ -126,8 +109,7 @@ fn neighbours_fail_in_a_slice_that_is_shorter_than_their_run() {
     let values = || EDGES.into_iter().chain([3, 4]).map(i64::cast_unsigned);
     let inputs: Vec<[u64; 2]> = values().flat_map(|start| values().map(move |step| [start, step])).collect();
     let data = [3, 1, 4, 1, 5, 9, 2, 6, 5];
-    let kernel = compile(&kernel_source(), &["-O", "-Zcrate-attr=feature(asm_experimental_arch)"])
-        .kernel("run_within");
+    let kernel = compile(&kernel_source(), &FLAGS).kernel("run_within");
     let (all_data, all_inputs) = (upload(&data), upload(&inputs.concat()));
     for length in 0..=data.len() {
         let mut traces = upload(&vec![0u64; 4 * inputs.len()]);

@@ -20,10 +20,13 @@ use crate::passes::analysis::parameters;
 
 /// The indices of a whole run are alive at once, and each takes registers.
 const MAX_CHECKS: usize = 12;
+/// LLVM solves a system of all earlier checks for each one, which takes seconds for more than these.
+const MAX_PROVED: usize = 256;
 
 pub(crate) fn merge(ll: &Emitter<'_, '_>, machine: &Machine) -> usize {
     let mut count = 0;
-    for cfg in ll.module.get_functions().filter_map(Cfg::of) {
+    for function in ll.module.get_functions() {
+        let Some(cfg) = Cfg::of(function) else { continue };
         let mut taken = FxHashSet::default();
         let chains: Vec<Chain<'_>> = (cfg.blocks.iter())
             .filter_map(|&block| {
@@ -32,14 +35,16 @@ pub(crate) fn merge(ll: &Emitter<'_, '_>, machine: &Machine) -> usize {
                 (chain.checks.len() > 1).then_some(chain)
             })
             .collect();
-        count += chains.len();
+        let merged = chains.len();
         // Last first: rewriting a chain replaces values that only the chains after it can have seen.
         chains.into_iter().rev().for_each(|chain| chain.rewrite(ll));
-    }
-    if count > 0 {
-        let tidy = "early-cse,instcombine<no-verify-fixpoint>";
-        let join = "simplifycfg<bonus-inst-threshold=4>";
-        machine.run(ll.module, &format!("function({tidy},constraint-elimination,{join},{tidy},{join})"));
+        if merged > 0 {
+            let tidy = "early-cse,instcombine<no-verify-fixpoint>";
+            let prove = if taken.len() <= MAX_PROVED { "constraint-elimination," } else { "" };
+            let join = "simplifycfg<bonus-inst-threshold=4>";
+            machine.run_on(function, &format!("{tidy},{prove}{join},{tidy},{join}"));
+        }
+        count += merged;
     }
     count
 }
