@@ -5,20 +5,20 @@ use std::process::Command;
 use std::time::Instant;
 use std::{fs, io, mem};
 
-use crate::Result;
 use crate::compilers::{nvcc, rustc_ptx};
 use crate::sets::SETS;
+use crate::{Result, growth};
 
-const ARCH: &str = "sm_90";
+pub const ARCH: &str = "sm_90";
 const RUNS: usize = 7;
 
 #[derive(Clone, Copy)]
-struct Cost {
-    seconds: f64,
+pub struct Cost {
+    pub seconds: f64,
     /// Of all its processes together.
-    cpu_seconds: f64,
+    pub cpu_seconds: f64,
     /// Of the largest of them.
-    megabytes: i64,
+    pub megabytes: i64,
 }
 
 pub fn run(folder: &Path) -> Result {
@@ -45,7 +45,7 @@ pub fn run(folder: &Path) -> Result {
         let [cost] = quickest(&mut [rustc_ptx(&source, ARCH, &cubin)], 2)?;
         print(&format!("{} kernels, ours", copies * SETS[0].kernels.len()), cost);
     }
-    Ok(())
+    growth::run(folder)
 }
 
 /// The first set several times over, each in a module of its own.
@@ -76,7 +76,7 @@ fn quickest<const N: usize>(commands: &mut [Command; N], runs: usize) -> Result<
     Ok(best)
 }
 
-fn measure(command: &mut Command) -> Result<Cost> {
+pub fn measure(command: &mut Command) -> Result<Cost> {
     let (start, child, mut status) = (Instant::now(), command.spawn()?, 0);
     // SAFETY: `rusage` is plain numbers, and the child is ours and has not been waited for.
     let usage = unsafe {

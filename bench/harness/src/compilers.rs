@@ -88,7 +88,7 @@ pub fn build(arch: &str, folder: &Path, is_wanted: fn(&Variant) -> bool) -> Resu
                 Variant::Llvm => build_with_llvm(set, arch, folder, &cubin)?,
                 _ if set.is_typed => {
                     let panics = if variant == Variant::Reporting { "brief" } else { "trap" };
-                    let mut cargo = cargo_with_our_backend(set, folder)?;
+                    let mut cargo = cargo_with_our_backend(&set.into(), folder)?;
                     cargo.args([format!("-Ctarget-cpu={arch}"), format!("-Cllvm-args=--panics={panics}")]);
                     output(cargo.args(fmad).arg(format!("--emit=link={}", cubin.display())))?;
                 }
@@ -105,27 +105,43 @@ fn assemble(arch: &str, fmad: bool, cubin: &Path) -> Result {
     output(ptxas.arg("-o").arg(cubin)).map(drop)
 }
 
-/// `cargo rustc` in a new package around a set's source.
-fn cargo(set: &Set, folder: &Path, rest_of_manifest: &str) -> Result<Command> {
-    let (root, package) = (env::current_dir()?, folder.join("packages").join(set.name));
+/// A package to be made around one source file.
+pub struct Package<'a> {
+    pub name: &'a str,
+    pub source: &'a Path,
+    pub profile: &'a str,
+}
+
+impl From<&Set> for Package<'_> {
+    fn from(set: &Set) -> Self {
+        Self { name: set.name, source: Path::new(set.source), profile: "release" }
+    }
+}
+
+/// `cargo rustc` in the package, which it writes.
+fn cargo(
+    &Package { name, source, profile }: &Package<'_>,
+    folder: &Path,
+    rest_of_manifest: &str,
+) -> Result<Command> {
+    let (root, package) = (env::current_dir()?, folder.join("packages").join(name));
     fs::create_dir_all(&package)?;
-    let source = serde_json::to_string(&root.join(set.source))?;
+    let source = serde_json::to_string(&root.join(source))?;
     let manifest = format!(
-        "[workspace]\n[package]\nname = \"{}\"\nedition = \"2024\"\n[lib]\npath = {source}\n{rest_of_manifest}",
-        set.name
+        "[workspace]\n[package]\nname = \"{name}\"\nedition = \"2024\"\n[lib]\npath = {source}\n{rest_of_manifest}"
     );
     fs::write(package.join("Cargo.toml"), manifest)?;
     fs::copy(root.join("Cargo.lock"), package.join("Cargo.lock"))?;
     let mut cargo = Command::new("cargo");
     cargo.current_dir(&package).env("CARGO_TARGET_DIR", folder.join("packages/target"));
-    cargo.args(["rustc", "--release", "--quiet"]);
+    cargo.args(["rustc", "--profile", profile, "--quiet"]);
     Ok(cargo)
 }
 
-fn cargo_with_our_backend(set: &Set, folder: &Path) -> Result<Command> {
+pub fn cargo_with_our_backend(package: &Package<'_>, folder: &Path) -> Result<Command> {
     let dist = PathBuf::from(env::var_os("RUSTC_CODEGEN_PTX_DIST").ok_or("start this through ./y.sh bench")?);
     let library = serde_json::to_string(&env::current_dir()?.join("crates/ptx-device"))?;
-    let mut cargo = cargo(set, folder, &format!("[dependencies]\nptx-device.path = {library}\n"))?;
+    let mut cargo = cargo(package, folder, &format!("[dependencies]\nptx-device.path = {library}\n"))?;
     let (backend, target) = (dist.join("lib/librustc_codegen_ptx.so"), dist.join("lib/nvptx64-cuda.json"));
     let flags = format!(
         "-Zunstable-options\x1f-Zcodegen-backend={}\x1f--sysroot={}",
@@ -139,7 +155,7 @@ fn cargo_with_our_backend(set: &Set, folder: &Path) -> Result<Command> {
 
 /// Link-time optimization gives whole-program PTX without a bitcode linker.
 fn build_with_llvm(set: &Set, arch: &str, folder: &Path, cubin: &Path) -> Result {
-    let mut cargo = cargo(set, folder, "[profile.release]\nlto = true\ncodegen-units = 1\n")?;
+    let mut cargo = cargo(&set.into(), folder, "[profile.release]\nlto = true\ncodegen-units = 1\n")?;
     cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("-Ctarget-cpu={arch}"));
     cargo.args(["--crate-type=staticlib", "--target=nvptx64-nvidia-cuda", "-Zbuild-std=core", "--"]);
     output(cargo.arg(format!("--emit=asm={}", cubin.with_extension("ptx").display())))?;

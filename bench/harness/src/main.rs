@@ -5,6 +5,7 @@ mod chart;
 mod compare;
 mod compile_time;
 mod compilers;
+mod growth;
 mod job;
 mod launch;
 mod sass;
