@@ -110,6 +110,11 @@ pub(crate) enum Obstacle {
     ThreadLocal(String),
     CyclicStatic(String),
     ForeignIntrinsic(String),
+    /// An intrinsic for which LLVM has no instruction on this architecture.
+    Unselectable {
+        name: String,
+        arch: &'static str,
+    },
     Float128,
     /// What `Builder::unsupported` was told.
     Unsupported(String),
@@ -148,6 +153,7 @@ impl Obstacle {
                 format!("the value of the static `{}` points back to it", shown(symbol))
             }
             Self::ForeignIntrinsic(name) => format!("`{name}` is not an intrinsic of NVIDIA GPUs"),
+            Self::Unselectable { name, arch } => format!("LLVM has no instruction for `{name}` on {arch}"),
             Self::Float128 => "a GPU has no `f128`".to_owned(),
             Self::Unsupported(what) => format!("a GPU cannot run {what}"),
             Self::NeedsArch { operation, number, .. } => format!("{operation} needs sm_{number} or later"),
@@ -188,7 +194,7 @@ impl Obstacle {
                 "this is the largest buffer; shrink it, or make it a slice and give its size at launch"
             }
             Self::TooMuchStack { .. } => "keep large arrays in a buffer that the host passes",
-            Self::ForeignIntrinsic(_) | Self::Unsupported(_) => return None,
+            Self::ForeignIntrinsic(_) | Self::Unselectable { .. } | Self::Unsupported(_) => return None,
         })
     }
 }

@@ -1,8 +1,8 @@
 //! The calling conventions of kernels and of `extern "C"` functions; `docs/abi.md` has the rules.
 //!
-//! rustc's own classifier for NVPTX panics on alignments above 16, so it is never called. Each
-//! signature is laid out under the Rust ABI, which gives the layouts and pointer attributes, and
-//! `classify` then decides how every argument travels.
+//! rustc's own classifier for NVPTX panics on alignments above 16, so it is never called
+//! (<https://github.com/Rust-GPU/rust-cuda/issues/387>). Each signature is laid out under the Rust ABI, which gives
+//! the layouts and pointer attributes, and `classify` then decides how every argument travels.
 
 mod classify;
 pub(crate) mod kernel;

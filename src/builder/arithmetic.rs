@@ -114,20 +114,10 @@ impl<'ll> Builder<'_, '_, 'll, '_> {
         }
     }
 
-    /// NVPTX lowers `frem` to `x - trunc(x / y) * y`, which is far off for large quotients.
+    /// NVPTX lowers `frem` to `x - trunc(x / y) * y`, which is far off for large quotients:
+    /// <https://github.com/llvm/llvm-project/pull/224141>.
     pub(super) fn float_remainder(&mut self, lhs: Value<'ll>, rhs: Value<'ll>) -> Value<'ll> {
         self.float_library_call("fmodf", "fmod", &[lhs, rhs])
-    }
-
-    pub(super) fn int_to_float(&mut self, value: Value<'ll>, ty: Type<'ll>, signed: bool) -> Value<'ll> {
-        if self.int_width(value.get_type()) < 128 || self.float_width(ty) == 128 {
-            return self.ll.cast(if signed { Op::SIToFP } else { Op::UIToFP }, value, ty);
-        }
-        // An integer that `f32` rounds is infinite as `f16` either way, so nothing is rounded twice.
-        let (wide, mode) = if self.float_width(ty) == 64 { (ty, "df") } else { (self.type_f32(), "sf") };
-        let result =
-            self.call_pure(&format!("__float{}ti{mode}", if signed { "" } else { "un" }), &[value], wide);
-        self.fptrunc(result, ty)
     }
 
     pub(crate) fn float_to_int(
@@ -137,17 +127,6 @@ impl<'ll> Builder<'_, '_, 'll, '_> {
         signed: bool,
         saturate: bool,
     ) -> Value<'ll> {
-        let from = self.float_width(value.get_type());
-        if self.int_width(ty) == 128 && from != 128 {
-            // These functions of `compiler_builtins` saturate, and turn NaN into zero.
-            let (value, mode) =
-                if from == 64 { (value, "df") } else { (self.fpext(value, self.type_f32()), "sf") };
-            return self.call_pure(
-                &format!("__fix{}{mode}ti", if signed { "" } else { "uns" }),
-                &[value],
-                ty,
-            );
-        }
         if !saturate {
             return self.ll.cast(if signed { Op::FPToSI } else { Op::FPToUI }, value, ty);
         }

@@ -118,22 +118,6 @@ impl<'ll, 'tcx> Builder<'_, '_, 'll, 'tcx> {
         OperandRef { val, layout, move_annotation: None }
     }
 
-    /// The list points into a buffer that holds each argument at its natural alignment. LLVM's own
-    /// `va_arg` takes that pointer for a local address, though `va_start` stores a generic one.
-    pub(super) fn next_variadic(&mut self, list: Value<'ll>, ty: Type<'ll>) -> Value<'ll> {
-        let size = match ty {
-            Type::IntType(_) => self.int_width(ty) / 8,
-            Type::FloatType(_) => self.float_width(ty) as u64 / 8,
-            _ => 8,
-        };
-        let cursor = self.load(self.type_ptr(), list, Align::EIGHT);
-        let beyond = self.ptradd(cursor, self.const_usize(size - 1));
-        let argument = self.ll.mask_pointer(beyond, !(size - 1));
-        let next = self.ptradd(argument, self.const_usize(size));
-        self.store(next, list, Align::EIGHT);
-        self.ll.load(ty, argument, size)
-    }
-
     /// `[element; count]`, as a loop.
     pub(super) fn repeat(
         &mut self,

@@ -216,11 +216,11 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
     }
 
     fn uitofp(&mut self, value: Value<'ll>, ty: Type<'ll>) -> Value<'ll> {
-        self.int_to_float(value, ty, false)
+        self.ll.cast(Op::UIToFP, value, ty)
     }
 
     fn sitofp(&mut self, value: Value<'ll>, ty: Type<'ll>) -> Value<'ll> {
-        self.int_to_float(value, ty, true)
+        self.ll.cast(Op::SIToFP, value, ty)
     }
 
     fn from_immediate(&mut self, value: Value<'ll>) -> Value<'ll> {
@@ -408,7 +408,7 @@ impl<'a, 'm, 'll, 'tcx> BuilderMethods<'a, 'tcx> for Builder<'a, 'm, 'll, 'tcx> 
     }
 
     fn va_arg(&mut self, list: Value<'ll>, ty: Type<'ll>) -> Value<'ll> {
-        self.next_variadic(list, ty)
+        self.ll.build_va_arg(list.into_pointer_value(), ty, "").expect("the builder has a position")
     }
 
     fn extract_element(&mut self, vector: Value<'ll>, index: Value<'ll>) -> Value<'ll> {

@@ -44,7 +44,6 @@ impl<'ll> Builder<'_, '_, 'll, '_> {
             | "fmuladd") => self.ll.apply(&format!("llvm.{name}"), args),
             "round_ties_even" => self.ll.apply("llvm.roundeven", args),
             // Unlike `llvm.minnum`, these also pass over a signalling NaN, as Rust's `min` must.
-            // With `nsz` LLVM would take the result never to be -0, and drop a following `+ 0.0`.
             "minimum_number_nsz" => self.ll.apply("llvm.minimumnum", args),
             "maximum_number_nsz" => self.ll.apply("llvm.maximumnum", args),
             // The same products in the same order as on the CPU, which libdevice's are not.

@@ -11,6 +11,7 @@ mod names;
 mod obstacles;
 mod output;
 mod program;
+mod ptxas_faults;
 mod resolve;
 mod route;
 mod stack;

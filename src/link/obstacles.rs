@@ -9,6 +9,7 @@ use rustc_data_structures::graph::vec_graph::VecGraph;
 use crate::builder::UNSUPPORTED_PREFIX;
 use crate::errors::Obstacle;
 use crate::llvm::{self, Node, Space, Type, address_space};
+use crate::passes::analysis::call_graph::CallGraph;
 use crate::passes::analysis::may_wait::SYSTEM_CALLS;
 use crate::passes::builtins::architecture;
 
@@ -76,6 +77,23 @@ pub(super) fn blocked_roots(
         );
     }
     blocked
+}
+
+/// A kernel, and the intrinsic that it reaches and that instruction selection has refused for this `reason`. That
+/// names a target's intrinsic in full, and `llvm.sin.f64` by its node, `fsin`.
+pub(super) fn unselectable_intrinsic(module: &Module<'_>, reason: &str) -> Option<(String, String)> {
+    let words: Vec<&str> = reason.lines().next()?.split([' ', '%']).collect();
+    let is_named = |name: &str| {
+        let node = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next());
+        let is_name =
+            |word: &str| word.starts_with("llvm.") && format!("{name}.").starts_with(&format!("{word}."));
+        node.is_some() && words.iter().any(|word| is_name(word) || word.strip_prefix('f') == node)
+    };
+    let graph = CallGraph::new(module);
+    module.get_functions().filter(|&function| is_named(&Node::from(function).name())).find_map(|intrinsic| {
+        let kernel = graph.kernels_reaching(|function| function == intrinsic).into_iter().next()?;
+        Some([kernel, intrinsic].map(|function| Node::from(function).name().into_owned()).into())
+    })
 }
 
 fn of_symbol(node: Node<'_>, is_defined: &dyn Fn(&str) -> bool) -> Option<Obstacle> {

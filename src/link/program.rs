@@ -14,7 +14,7 @@ use super::inputs::Inputs;
 use super::names::{self, GlobalAsm};
 use super::stack::Calls;
 use super::toolkit::{Assembled, Toolkit};
-use super::{initializers, inspection, interface, obstacles, resolve, route, stack, text};
+use super::{initializers, inspection, interface, obstacles, ptxas_faults, resolve, route, stack, text};
 use crate::abi::kernel::{OLD_PARAM_LIMIT, params_bound};
 use crate::arch::PtxVersion;
 use crate::config::Config;
@@ -94,8 +94,8 @@ impl Linker<'_> {
         let (ir, bitcode) =
             if keep_ir { (module.to_string(), llvm::to_bitcode(&module)) } else { Default::default() };
         global_asm.declare_symbols(&context, &module, &renamed);
-        let ptx =
-            text::respell(&initializers::pack(sess.time("link_emit_ptx", || machine.emit_ptx(&module))));
+        let ptx = sess.time("link_emit_ptx", || machine.emit_ptx(&module, &|why| self.blame_intrinsic(why)));
+        let ptx = ptxas_faults::avoid(&text::respell(&initializers::pack(ptx)));
         let ptx = global_asm.insert_into(ptx, &renamed);
         let mut program = Program { ptx, ptx_version, kernels, interface, calls, ir, bitcode };
         self.foreign.link_into(sess, self.config, &mut program);
@@ -196,6 +196,18 @@ impl Linker<'_> {
             Some((source.name.clone(), Obstacle::TooMuchStack { bytes, limit: MAX_STACK_BYTES }))
         };
         self.refuse(&Machine::portable(), &cubin.kernels.iter().filter_map(refusal).collect::<Vec<_>>());
+    }
+
+    /// If LLVM has given up on an intrinsic, shows where a kernel calls it, and exits.
+    fn blame_intrinsic(&self, reason: &str) {
+        let context = llvm::new_context();
+        let module = self.gather(&context, &Machine::portable());
+        if let Some((root, name)) = obstacles::unselectable_intrinsic(&module, reason) {
+            let obstacle = Obstacle::Unselectable { name, arch: self.config.arch.name };
+            let route = route::find(self.sess, &context, &module, &root, &obstacle);
+            errors::kernel_reaches(self.sess.dcx(), &obstacle, &route);
+            std::process::exit(1);
+        }
     }
 
     /// Stops if there is any root with an obstacle, and shows the way from one to the other.

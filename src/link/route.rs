@@ -32,6 +32,7 @@ pub(super) fn find(
         | Obstacle::ThreadLocal(name)
         | Obstacle::CyclicStatic(name)
         | Obstacle::ForeignIntrinsic(name)
+        | Obstacle::Unselectable { name, .. }
         | Obstacle::NeedsArch { symbol: name, .. }
         | Obstacle::TooManyBarriers { site: name }
         | Obstacle::SecondDynamicShared { site: name }

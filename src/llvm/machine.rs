@@ -1,8 +1,9 @@
 //! LLVM's NVPTX target: its process-wide set-up, its passes and its PTX printer.
 
+use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char};
-use std::ptr;
 use std::sync::Once;
+use std::{mem, ptr};
 
 use inkwell::OptimizationLevel;
 use inkwell::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
@@ -27,10 +28,12 @@ const LLVM_OPTIONS: &[&CStr] = &[
     c"-disable-auto-upgrade-debug-info",
     // libdevice otherwise takes approximate square roots.
     c"-nvvm-reflect-add=__CUDA_PREC_SQRT=1",
-    // Both passes move a constant out of a narrow index that may wrap, which changes the address:
-    // `p[(x + 1) as isize]` becomes `p[x as isize + 1]`. The first breaks `slice::sort`.
+    // Straight-line strength reduction takes the distance between two narrow indices in their own width, where it
+    // may wrap. https://github.com/llvm/llvm-project/pull/204278 mended only indices that wrap themselves.
     c"-opt-disable=slsr",
     c"-opt-bisect-verbose=false",
+    // This pass moves a constant out of a truncated index: `p[(x + 3) as i8]` becomes `p[x as i8 + 3]`.
+    // https://github.com/llvm/llvm-project/pull/221381
     c"-disable-separate-const-offset-from-gep",
     // A bounds check is a second exit, which would keep a loop from being unrolled.
     c"-unroll-runtime-multi-exit",
@@ -61,10 +64,21 @@ pub(crate) fn initialize(flags: &[CString]) {
     });
 }
 
+/// Is given LLVM's reason for a fatal error, and may report it in the user's terms and exit. It must not unwind.
+type Explain<'a> = &'a dyn Fn(&str);
+
+thread_local! {
+    /// Set while [`Machine::emit_ptx`] runs.
+    static EXPLAIN: Cell<Option<Explain<'static>>> = const { Cell::new(None) };
+}
+
 /// LLVM cannot go on, and must not be unwound through. No output has been written at this point.
 extern "C" fn on_fatal_error(reason: *const c_char) {
     // SAFETY: LLVM passes a C string that lives for the call.
     let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
+    if let Some(explain) = EXPLAIN.take() {
+        explain(&reason);
+    }
     crate::errors::llvm_gave_up(reason.trim());
 }
 
@@ -115,9 +129,10 @@ impl Machine {
         self.0.get_target_data().get_abi_size(&ty)
     }
 
-    /// The size of an `alloca`.
+    /// The size of an `alloca`, or its alignment, which may take as much of the stack.
     pub(crate) fn slot_bytes(&self, slot: Node<'_>) -> Option<u64> {
-        Some(self.size_of(slot.as_instruction()?.get_allocated_type().ok()?))
+        let slot = slot.as_instruction()?;
+        Some(self.size_of(slot.get_allocated_type().ok()?).max(slot.get_alignment().ok()?.into()))
     }
 
     /// The 64-bit index of a `getelementptr` whose other indices are zero, and the bytes that it counts.
@@ -152,7 +167,10 @@ impl Machine {
         assert!(error.is_null(), "bad pipeline `{pipeline}`");
     }
 
-    pub(crate) fn emit_ptx(&self, module: &Module<'_>) -> String {
+    pub(crate) fn emit_ptx(&self, module: &Module<'_>, explain: Explain<'_>) -> String {
+        // SAFETY: this only extends a lifetime, and the reference is taken back before that ends.
+        EXPLAIN.set(Some(unsafe { mem::transmute::<Explain<'_>, Explain<'static>>(explain) }));
+        let _taken_back = rustc_data_structures::defer(|| EXPLAIN.set(None));
         match self.0.write_to_memory_buffer(module, FileType::Assembly) {
             Ok(buffer) => String::from_utf8_lossy(super::module::bytes_of(&buffer)).into_owned(),
             Err(error) => crate::errors::llvm_gave_up(&error.to_string()),

@@ -6,8 +6,8 @@ use super::builtins::{
     architecture, barriers, block_facts, hidden_state, panics, scoped_atomics, spaces, unroll_hints,
 };
 use super::legalize::{
-    self, aliasing, atomics, constant_addresses, debug_registers, nan_payloads, narrow_indices, shifts,
-    variables,
+    self, aliasing, atomics, coherent_loads, constant_addresses, debug_registers, nan_payloads,
+    narrow_indices, variables,
 };
 use super::manager::Link;
 use super::optimize::bounds_checks::{
@@ -156,7 +156,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         // nvlink would refuse a kernel with a limit that calls another compiler's function with none.
         required("limit-debug-registers", |c| c.is_debug() && !c.relocatable, Ours(|l| debug_registers::limit(&l.ll))),
         required("keep-nan-payloads", always, Ours(|l| nan_payloads::keep(&l.ll))),
-        required("legalize-shifts", always, Ours(|l| shifts::legalize(&l.ll))),
+        required("keep-loads-coherent", always, Ours(|l| coherent_loads::keep(l.ll.module))),
         required("legalize-copies", always, Ours(|l| legalize::copies::legalize(&l.ll, l.machine))),
         required("legalize-variables", always, Ours(|l| variables::wrap_odd_scalars(&l.ll))),
         // NVPTX runs the vectorizer too.

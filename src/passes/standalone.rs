@@ -54,7 +54,7 @@ fn run_on_input(sess: &EarlySession, config: &Config) -> String {
     config.passes.run.iter().filter_map(|name| pipeline::named(name)).for_each(|pass| manager.run_pass(pass));
     manager.report();
     if sess.opts.output_types.contains_key(&OutputType::Assembly) {
-        machine.emit_ptx(&module)
+        machine.emit_ptx(&module, &|_| ())
     } else {
         module.to_string()
     }

@@ -82,3 +82,11 @@ pub extern "ptx-kernel" fn e_reductions(cell: &AtomicU32, out: &mut u32) {
     cell.fetch_or(4, Acquire);
     *out = cell.fetch_xor(6, Relaxed);
 }
+
+// CHECK-LABEL: .entry d_volatile_through_a_reference
+// CHECK-NOT: ld.global.nc
+// CHECK: ld.volatile.global.b32
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn d_volatile_through_a_reference(flag: &u32, out: *mut u32) {
+    unsafe { *out = core::ptr::read_volatile(flag) }
+}

@@ -28,7 +28,8 @@ fn each_pointer_takes_a_wide_index_in_two_instructions() {
     assert!(sass.matches("LEA.HI.X").count() == 3 && !sass.contains("IADD3"), "{sass}");
 }
 
-/// The simulator cannot show this: `ptxas` 13.0 leaves out the sign extension that wraps the result.
+// The simulator cannot show the faults of `ptxas`. Each of these has its twin in `tests/upstream`.
+
 #[test]
 fn a_negated_i16_is_wrapped() {
     for operation in ["wrapping_neg", "wrapping_abs"] {
@@ -38,4 +39,40 @@ fn a_negated_i16_is_wrapped() {
         let before_store = sass.split("STG").next().unwrap().lines().rfind(|line| line.contains(" ;"));
         assert!(before_store.is_some_and(|last| last.contains("PRMT") && last.contains("0x9910")), "{sass}");
     }
+}
+
+#[test]
+fn a_maximum_of_three_keeps_its_negation() {
+    for extremum in
+        ["a.wrapping_abs().max(b)", "a.min(b.wrapping_neg()).min(c)", "a.max(b.wrapping_mul(-4)).max(c)"]
+    {
+        let sass = sass(&format!("fn k(x: &mut [i32; 3]) {{ let [a, b, c] = *x; x[0] = {extremum} }}"));
+        // The complement, and the 1 that is added to it.
+        let adds_one = |line: &str| line.contains("ADD") && line.contains(", 0x1");
+        assert!(sass.contains("RZ, 0x33, !PT") && sass.lines().any(adds_one), "{sass}");
+    }
+}
+
+#[test]
+fn a_narrow_minimum_is_compared_on_its_own() {
+    let sass = sass(
+        "fn k(x: &mut [u16; 3]) {
+            x[0] = x[0].min(9);
+            x[1] = match x[0] { 2 | 9 => x[1] * x[2], 5 => x[1] ^ x[2], _ => 0 };
+        }",
+    );
+    assert!(sass.contains("VIMNMX") && !sass.contains("16x2"), "{sass}");
+}
+
+#[test]
+fn a_borrow_from_a_negative_constant_is_a_comparison() {
+    let sass = sass(
+        "fn k(x: &mut [u32; 5]) {
+            let mut borrow;
+            (x[0], borrow) = 0xf000_0000u32.borrowing_sub(x[0].wrapping_mul(3), false);
+            (x[1], borrow) = x[1].borrowing_sub(x[2], borrow);
+            (x[3], _) = x[3].borrowing_sub(x[4], borrow);
+        }",
+    );
+    assert!(sass.contains("ISETP") && sass.contains("IADD3.X"), "{sass}");
 }

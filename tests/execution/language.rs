@@ -65,4 +65,4 @@ macro_rules! cases {
     };
 }
 
-cases!(addresses atomics byte_sums calls copies floats heap long_products long_sums neighbours saturation simd statics steps transfers wide_integers);
+cases!(addresses atomics byte_sums calls copies extrema floats heap long_products long_sums neighbours saturation simd statics steps transfers wide_integers);

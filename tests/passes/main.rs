@@ -1,8 +1,9 @@
 //! Runs single passes on files of IR, and checks the result with FileCheck.
 //!
 //! A file's line `; RUN: PASS,... [OPTION...]` lists the passes to run, and further options for rustc.
-//! `NAME.ll` here is the test of the pass `NAME`, which must change something. A file in `tests/upstream` checks
-//! that a fault of LLVM's is still there.
+//! `NAME.ll` here is the test of the pass `NAME`, which must change something.
+
+mod upstream;
 
 use std::fs;
 use std::path::Path;
@@ -24,13 +25,15 @@ fn run(path: &Path) -> Result<String, String> {
     let output = rustc.arg("-O").args(options.split_whitespace()).output().unwrap();
     let log = String::from_utf8_lossy(&output.stderr).into_owned();
     assert!(output.status.success(), "{log}");
-    let result = folder.write("result", output.stdout);
-    let checked = filecheck().arg(path).arg("--input-file").arg(result).output().unwrap();
-    if checked.status.success() {
-        Ok(log)
-    } else {
-        Err(String::from_utf8_lossy(&checked.stderr).into_owned())
-    }
+    check(path, &output.stdout).map(|()| log)
+}
+
+/// Returns what FileCheck, with the directives of this file, has against the output.
+fn check(path: &Path, output: &[u8]) -> Result<(), String> {
+    let folder = Scratch::new();
+    let checked =
+        filecheck().arg(path).arg("--input-file").arg(folder.write("result", output)).output().unwrap();
+    if checked.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&checked.stderr).into_owned()) }
 }
 
 fn check_pass(pass: &str) -> Result<(), Failed> {
@@ -39,12 +42,6 @@ fn check_pass(pass: &str) -> Result<(), Failed> {
         None | Some("0") => Err(format!("the pass has changed nothing:\n{log}").into()),
         Some(_) => Ok(()),
     }
-}
-
-fn check_fault(path: &Path) -> Result<(), Failed> {
-    run(path)
-        .map(drop)
-        .map_err(|why| format!("LLVM may have mended this; if so, delete its answer.\n{why}").into())
 }
 
 /// The backend's own list makes the tests, so a pass without a file fails.
@@ -57,9 +54,5 @@ fn main() -> ExitCode {
     passes.dedup();
     assert!(!passes.is_empty(), "{list}");
     let passes = passes.into_iter().map(|pass| Trial::test(pass.clone(), move || check_pass(&pass)));
-    let faults = fs::read_dir(root("tests/upstream")).unwrap().map(|entry| {
-        let path = entry.unwrap().path();
-        Trial::test(format!("upstream/{}", path.file_stem().unwrap().display()), move || check_fault(&path))
-    });
-    libtest_mimic::run(&Arguments::from_args(), passes.chain(faults).collect()).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), passes.chain(upstream::trials()).collect()).exit_code()
 }

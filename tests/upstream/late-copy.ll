@@ -1,6 +1,7 @@
 ; The source is read after it is overwritten.
+; Upstream: not reported
 ; Answer: legalize-copies
-; RUN: llvm-globaldce --emit=asm
+; RUN: llc
 
 ; CHECK: st.volatile.global.b8
 ; CHECK: ld.global.b8

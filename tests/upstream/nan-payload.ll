@@ -1,6 +1,7 @@
 ; PTX's `neg` may change the payload of a NaN.
+; Upstream: https://github.com/llvm/llvm-project/pull/219089
 ; Answer: keep-nan-payloads
-; RUN: llvm-globaldce --emit=asm
+; RUN: llc
 
 ; CHECK: neg.f32
 define float @f(float %x) {

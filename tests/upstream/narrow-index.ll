@@ -1,9 +1,10 @@
-; One load serves for two elements. https://github.com/llvm/llvm-project/pull/223500
+; One load serves for two elements.
+; Upstream: https://github.com/llvm/llvm-project/pull/223500
 ; Answer: hide-narrow-indices
-; RUN: llvm-vectorize
+; RUN: opt -passes=load-store-vectorizer,dce
 
-; CHECK: load
-; CHECK-NOT: load
+; CHECK: = load
+; CHECK-NOT: = load
 define i32 @f(ptr addrspace(1) %table, i8 %x) {
   %i = urem i8 %x, 100
   %j = add nuw i8 %i, 64

@@ -1,6 +1,7 @@
 ; Null is cast into the shared space, and back.
+; Upstream: not reported
 ; Answer: keep-addresses-generic
-; RUN: llvm-infer-address-spaces
+; RUN: opt -passes=infer-address-spaces
 
 ; CHECK: addrspacecast (ptr null to ptr addrspace(3))
 define ptr @f(i1 %has, ptr addrspace(3) %shared) {

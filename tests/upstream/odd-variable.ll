@@ -1,6 +1,7 @@
-; PTX has no such type. https://github.com/llvm/llvm-project/pull/222240
+; PTX has no such type.
+; Upstream: https://github.com/llvm/llvm-project/pull/222240
 ; Answer: legalize-variables
-; RUN: llvm-globaldce --emit=asm
+; RUN: llc
 
 ; CHECK: .u24 colour
 @colour = addrspace(1) global i24 197121

@@ -36,7 +36,8 @@ pub(crate) fn allocate_shared<'ll>(ll: &Emitter<'_, 'll>, refused: &mut Vec<(Str
     };
     let replace = |call: Node<'ll>, variable: GlobalValue<'ll>| {
         variable.set_section(Some(SECTION));
-        // No initializer can hold its address. This keeps LLVM from making a table of those from a `match`.
+        // No initializer can hold its address. This keeps LLVM from making a table of those from a `match`:
+        // https://github.com/NVlabs/cuda-oxide/pull/1203
         variable.set_thread_local(true);
         dissolve(ll, call.parent_function());
         call.replace_instruction(Some(Node::from(variable).value()));

@@ -5,7 +5,8 @@
 //! ```
 //!
 //! LLVM reads `noalias` as "nothing else touches this during the call", and so keeps a value in a
-//! register across a barrier that exists to let another thread change it.
+//! register across a barrier that exists to let another thread change it. That is what it means, and no
+//! fault: <https://github.com/llvm/llvm-project/pull/211507>.
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;

@@ -1,17 +1,17 @@
-//! Lowers atomics to PTX with Rust's guarantees, which LLVM 22 alone does not give.
+//! Lowers atomics to `atom` and `red`, or to plain accesses on a thread's stack.
 //!
 //! ```text
 //! atomicrmw add p, 1 acquire  =>  if is_local(p) { plain load and store } else { atom.acquire.sys.add [p], 1 }
 //! ```
 //!
-//! - LLVM drops the ordering of a read-modify-write, and narrows its scope to one GPU. Rust's
-//!   atomics order memory for every thread of the system, so each is written out as `atom.….sys`.
-//!   Those of `ptx-device` keep their own scope.
-//! - PTX forbids atomics on a thread's stack. No other thread can see it, so plain accesses do;
-//!   a generic address is tested at run time.
-//! - An update whose result is unused becomes `red`, which does not wait for it. `ptxas` does not always see that.
-//! - PTX has no byte atomics. They swap the word around the byte, and retry if a neighbour changed.
+//! - PTX forbids atomics on the stack, and LLVM avoids them only where it can see that an address is local (not
+//!   reported). No other thread can see the stack, so plain accesses do; a generic address is tested at run time.
+//! - An update whose result is unused becomes `red`, which does not wait for it. LLVM never selects that, and
+//!   `ptxas` does not always.
+//! - PTX has no byte atomics. They swap the word around the byte, and retry if a neighbour changed. LLVM would do
+//!   the same for 16 bits, and so touch bytes outside the value, though PTX can swap those alone.
 //!
+//! Rust's atomics have the scope of the system. Those of `ptx-device` keep their own.
 //! Each kind of operation gets a small function, which an optimized build inlines.
 
 use std::cell::LazyCell;
@@ -51,12 +51,7 @@ pub(crate) fn lower(ll: &Emitter<'_, '_>) -> usize {
     let mut count = 0;
     let fenced = LazyCell::new(|| functions_before_fences(ll.module));
     for instruction in all_instructions(ll.module) {
-        if instruction.is_single_thread_fence() {
-            // `compiler_fence` has done its work on LLVM, and is nothing to the hardware.
-            ll.go_before(instruction);
-            ll.asm("", "~{memory}", &[], None, true);
-            instruction.replace_instruction(None);
-        } else if let Some((mut atomic, operands)) = Atomic::of(ll, instruction) {
+        if let Some((mut atomic, operands)) = Atomic::of(ll, instruction) {
             if let Some(reduction) = atomic.as_reduction().filter(|_| instruction.users().is_empty())
                 && !fenced.contains(&instruction.parent_function())
             {
@@ -83,7 +78,9 @@ fn functions_before_fences<'ll>(module: &Module<'ll>) -> FxHashSet<FunctionValue
         let text = String::from_utf8_lossy(node.callee().and_then(Node::asm_text).unwrap_or_default());
         let name =
             node.callee().map(Node::name).filter(|name| name.starts_with("llvm.nvvm.")).unwrap_or(text);
-        node.opcode() == Some(Op::Fence) || name.contains("fence") || name.contains("membar")
+        node.opcode() == Some(Op::Fence) && !node.is_single_thread_fence()
+            || name.contains("fence")
+            || name.contains("membar")
     };
     let has_fence = |function| match Cfg::of(function) {
         Some(cfg) => {

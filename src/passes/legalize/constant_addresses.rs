@@ -11,6 +11,8 @@
 //! That pass does not look through a `freeze`, also when NVPTX runs it again, and the `freeze` costs nothing.
 //! Only the accesses are cast, which is sound since none of those addresses can be dereferenced.
 //! Global memory needs none of this: its window is every address outside the others.
+//!
+//! Upstream: not reported. The rule for a phi came with <https://github.com/llvm/llvm-project/pull/159548>.
 
 use inkwell::values::{BasicValue, FunctionValue, InstructionOpcode as Op};
 use rustc_data_structures::fx::{FxHashMap, FxHashSet};

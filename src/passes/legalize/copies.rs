@@ -25,7 +25,8 @@ pub(crate) fn legalize(ll: &Emitter<'_, '_>, machine: &Machine) -> usize {
         + loads.into_iter().filter_map(|load| copy_through_stack(ll, load, size(load))).count()
 }
 
-/// NVPTX cannot tell which way to copy between two state spaces, and then deletes the `memmove`.
+/// NVPTX cannot tell which way to copy between two state spaces, and then aborts:
+/// <https://github.com/llvm/llvm-project/pull/200469> only stopped it from deleting the copy.
 /// One between generic addresses becomes a loop before the spaces are inferred again.
 fn move_between_generic_addresses<'ll>(ll: &Emitter<'_, 'll>, call: Node<'ll>) -> Option<()> {
     let [to, from, size] = [0, 1, 2].map(|index| call.operand(index).value());
@@ -47,8 +48,8 @@ fn move_between_generic_addresses<'ll>(ll: &Emitter<'_, 'll>, call: Node<'ll>) -
     Some(())
 }
 
-/// The loop runs where the store is, and forwards. It is wrong if the two overlap, or if anything
-/// wrote to the source after the load.
+/// The loop runs where the store is, so it is wrong if anything wrote to the source after the load. That is not
+/// reported: <https://github.com/llvm/llvm-project/pull/201177> mended only the case that the two overlap.
 fn copy_through_stack<'ll>(ll: &Emitter<'_, 'll>, load: Node<'ll>, bytes: u64) -> Option<()> {
     let [store] = load.users()[..] else { return None };
     if store.opcode() != Some(Op::Store) {

@@ -2,10 +2,10 @@
 
 pub(crate) mod aliasing;
 pub(crate) mod atomics;
+pub(crate) mod coherent_loads;
 pub(crate) mod constant_addresses;
 pub(crate) mod copies;
 pub(crate) mod debug_registers;
 pub(crate) mod nan_payloads;
 pub(crate) mod narrow_indices;
-pub(crate) mod shifts;
 pub(crate) mod variables;

@@ -6,6 +6,8 @@
 //!
 //! PTX's `neg` and `abs` may turn a NaN into any other. They stay only where they feed arithmetic, which gets
 //! them for free.
+//!
+//! Upstream: <https://github.com/llvm/llvm-project/pull/219089>.
 
 use inkwell::values::InstructionOpcode as Op;
 

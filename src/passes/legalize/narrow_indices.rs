@@ -8,7 +8,7 @@
 //! `u8`, `table[i]` and `table[i + 64]` of four bytes each are then 0 bytes apart, and one load serves for both.
 //! With a constant last index it asks scalar evolution alone, which is right. The address is the same.
 //!
-//! Upstream: <https://github.com/llvm/llvm-project/pull/223500>, <https://github.com/llvm/llvm-project/pull/186671>.
+//! Upstream: <https://github.com/llvm/llvm-project/pull/223500>.
 
 use inkwell::values::InstructionOpcode as Op;
 

@@ -26,6 +26,7 @@ macro_rules! chains {
             note(([0; 4], whole(black_box(a), b, flag).1));
             note(whole(black_box(a), [0x7fff_fffe, !5, 1, !0], false));
             note(whole([3, 0, !0, 77], black_box(b), false));
+            note(whole([!5, 0, !0, 77], black_box(b).map(|limb| limb.wrapping_mul(3)), false));
 
             // Each limb needs the result of the one before, and each carry has a second use.
             let (mut last, mut carry, mut carries) = (black_box(a)[0], false, 0);

@@ -52,6 +52,12 @@ impl<'ll> Limb<'ll> {
             compared.iter().flat_map(|operand| operand.users()).chain(compared.iter().copied());
         let result = candidates.find(|&sum| sum.block() == test.block() && wraps(test, sum, subtracts))?;
         let (operands, test) = (operands_of(result, subtracts)?, Some(test));
+        // Before 13.5, `ptxas` may negate both operands of a `sub.cc` from a negative constant, and then borrows
+        // for a subtrahend of 0. Such a borrow enters the chain through a register instead.
+        // https://github.com/SemiAnalysisAI/FuzzX/tree/2342fbe/ptx/known-miscompiles/m027-subc-shr-mul-borrow-fold
+        if subtracts && Node::from(operands[0]).as_constant().is_some_and(i64::is_negative) {
+            return None;
+        }
         Some(Self {
             subtracts,
             operands,

@@ -35,7 +35,6 @@ pub static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
-
 /// The library in `dist/`, which `./y.sh test` builds first. Cargo does not tell a test where a `cdylib` is.
 fn built_library() -> PathBuf {
     let dist = std::env::var_os("RUSTC_CODEGEN_PTX_DIST").expect("run this through `./y.sh test`");
