@@ -144,9 +144,15 @@ fn start(command: &mut Command) -> (ExitStatus, String, String) {
 /// Runs a command, and returns its standard output or else all that tells why it failed.
 #[track_caller]
 pub fn attempt(command: &mut Command) -> Result<String, String> {
+    attempt_with_stderr(command).map(|(stdout, _)| stdout)
+}
+
+/// Like [`attempt`], but also returns the standard error of a command that succeeds.
+#[track_caller]
+pub fn attempt_with_stderr(command: &mut Command) -> Result<(String, String), String> {
     let (status, stdout, stderr) = run(command);
     if status.success() {
-        Ok(stdout)
+        Ok((stdout, stderr))
     } else {
         Err(format!("{command:?} failed ({status}):\n{stdout}{stderr}"))
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::places::{Access, Variable};
 use super::types::{Constructor, Enum, Type};
 use super::{Generator, list};
-use crate::inputs;
+use crate::language::inputs;
 
 impl Generator {
     pub(super) fn expression(&mut self, ty: &Type, depth: u32) -> String {

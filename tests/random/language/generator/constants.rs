@@ -2,7 +2,7 @@
 
 use super::types::{Int, Type, tuple};
 use super::{Generator, list};
-use crate::inputs;
+use crate::language::inputs;
 
 const FLOATS: [&str; 14] = [
     "0.0", "-0.0", "1.0", "-1.0", "2.0", "0.5", "0.1", "3.0", "-2.5", "255.0", "1e-7", "65504.0", "4e9",

@@ -17,13 +17,12 @@ mod places;
 mod statements;
 mod types;
 
-use std::fmt::Write;
-
 use fastrand::Rng;
 
 use self::functions::Function;
 use self::places::Variable;
 use self::types::Type;
+use crate::{indent, list};
 
 /// How many digests a thread leaves. A program with more calls to `see` uses some twice.
 pub const SITES: usize = 64;
@@ -85,18 +84,4 @@ impl Generator {
         self.sites += 1;
         format!("t.see({}, {value});\n", (self.sites - 1) % SITES)
     }
-}
-
-fn list<T>(items: impl IntoIterator<Item = T>, text: impl FnMut(T) -> String) -> String {
-    items.into_iter().map(text).collect::<Vec<_>>().join(", ")
-}
-
-fn indent(source: &str) -> String {
-    let (mut text, mut depth) = (String::new(), 0);
-    for line in source.lines() {
-        depth -= usize::from(line.starts_with('}'));
-        writeln!(text, "{}{line}", "    ".repeat(depth)).unwrap();
-        depth += usize::from(line.ends_with('{'));
-    }
-    text
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::places::Variable;
 use super::types::{Constructor, Enum, Int, Type};
 use super::{Generator, list};
-use crate::inputs;
+use crate::language::inputs;
 
 /// Those that have a `Digest`.
 const NON_ZERO: [Int; 5] = [
