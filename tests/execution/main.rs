@@ -2,7 +2,7 @@
 
 #![feature(custom_test_frameworks)]
 #![test_runner(ptx_tests::harness::run)]
-#![feature(c_variadic, core_float_math, f16, portable_simd)]
+#![feature(core_float_math, f16, portable_simd)]
 #![allow(
     improper_ctypes_definitions,
     reason = "the cases pass Rust's types through `extern \"C\"` on purpose"

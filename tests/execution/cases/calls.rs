@@ -45,7 +45,7 @@ impl Meter for Page {
 
 unsafe extern "C" fn mixed_sum(count: u32, mut rest: ...) -> f64 {
     // SAFETY: the caller passes `count` pairs of these types.
-    (0..count).map(|_| unsafe { f64::from(rest.arg::<i32>()) * rest.arg::<f64>() }).sum()
+    (0..count).map(|_| unsafe { f64::from(rest.next_arg::<i32>()) * rest.next_arg::<f64>() }).sum()
 }
 
 fn tree(depth: u64, x: u64) -> u64 {
