@@ -311,7 +311,7 @@ impl LaneMask {
 
     #[inline(always)]
     fn present() -> Self {
-        Self::given(all_threads_arrive())
+        Self::new(all_threads_arrive())
     }
 
     #[inline(always)]
