@@ -56,8 +56,8 @@ impl Limits {
     fn barriers(&self) -> u32 {
         match self.capability {
             ..90 => u32::MAX,
-            90..110 => 2 * self.blocks,
-            110.. => self.blocks,
+            90 | 100 => 2 * self.blocks,
+            _ => self.blocks,
         }
     }
 

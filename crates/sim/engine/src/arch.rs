@@ -113,7 +113,7 @@ impl Arch {
         let blocks = self.blocks_per_multiprocessor();
         let by_barriers = match self.0 {
             ..90 => blocks,
-            90..110 => 2 * blocks / resources.barriers.max(1),
+            90 | 100 => 2 * blocks / resources.barriers.max(1),
             _ => blocks / resources.barriers.max(1),
         };
         by_shared.min(by_threads).min(by_registers).min(by_barriers).min(blocks)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ptx_sim_engine::{AddressSpace, Module};
 
-use crate::forms::expand;
+use crate::forms::{expand, is_assembled_by_mistake};
 use crate::support::try_tool;
 
 const VERSIONS: &str = "2.3 3.0 3.1 3.2 4.0 4.1 4.2 4.3 5.0 6.0 6.1 6.2 6.3 6.4 6.5 \
@@ -106,7 +106,7 @@ fn statements() {
         let refused = refused(dialect, &statements);
         assert!(refused.len() < statements.len());
         statements.retain(|statement| {
-            let is_assembled = !refused.contains(statement);
+            let is_assembled = !refused.contains(statement) && !is_assembled_by_mistake(statement);
             let problem = disagreement(&kernel(dialect, &[statement]), is_assembled);
             problems.extend(problem.iter().map(|problem| format!("{dialect:?} {statement}: {problem}")));
             problem.is_none() && (is_assembled || dialect != NEWEST)
@@ -143,7 +143,7 @@ fn headers() {
     let mut headers =
         Vec::from_iter(["2.2", "3.3", "5.2", "7.9", "8.9"].map(|version| (version, "20".into())));
     let versions = Vec::from_iter(VERSIONS.split(' '));
-    for (target, oldest) in TARGETS.into_iter().chain([(87, "7.4"), (88, "7.3"), (120, "8.7")]) {
+    for (target, oldest) in TARGETS.into_iter().chain([(87, "7.4"), (88, "9.0"), (120, "8.7")]) {
         let before = versions.iter().rfind(|&&version| version < oldest);
         headers.extend(before.into_iter().chain([&oldest]).map(|&version| (version, target.to_string())));
     }

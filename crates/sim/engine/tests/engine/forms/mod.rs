@@ -174,6 +174,12 @@ pub fn expand(pattern: &str) -> Vec<String> {
         .collect()
 }
 
+/// ptxas 13.3 lets these through for any target, and the simulator must not: `neg` negates the word as a whole,
+/// and for sm_80 `sub` ends in `HADD2`, which adds floats.
+pub fn is_assembled_by_mistake(statement: &str) -> bool {
+    expand("{sub,neg}.{u,s}16x2 ").iter().any(|form| statement.starts_with(form))
+}
+
 /// The indices of the lines that ptxas refuses, found by removing them until it accepts the rest.
 pub fn refused_by_ptxas(
     lines: &[&str],
@@ -218,8 +224,9 @@ fn check_family(
 ) {
     let forms: Vec<_> = patterns.iter().flat_map(|pattern| expand(pattern)).map(Form::new).collect();
     let cases: Vec<_> = forms.iter().map(case).collect();
-    let refused =
-        refused_by_ptxas(&cases.iter().map(|case| &*case.text).collect::<Vec<_>>(), FIRST_BODY_LINE, module);
+    let lines: Vec<_> = cases.iter().map(|case| &*case.text).collect();
+    let mut refused = refused_by_ptxas(&lines, FIRST_BODY_LINE, module);
+    refused.extend((0..lines.len()).filter(|&index| is_assembled_by_mistake(lines[index])));
     let (mut problems, memory) = (Vec::new(), Arc::new(AddressSpace::new(false)));
     for (index, (form, case)) in forms.iter().zip(&cases).enumerate() {
         let ptx = case.module();
