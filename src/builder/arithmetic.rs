@@ -130,6 +130,11 @@ impl<'ll> Builder<'_, '_, 'll, '_> {
         if !saturate {
             return self.ll.cast(if signed { Op::FPToSI } else { Op::FPToUI }, value, ty);
         }
+        // From `half` to more than 64 bits, LLVM's expansion forgets to saturate. Every `f16` is an `f32`.
+        let value = match value.get_type() == self.type_f16() && ty == self.type_i128() {
+            true => self.ll.cast(Op::FPExt, value, self.type_f32()),
+            false => value,
+        };
         let intrinsic = if signed { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" };
         Node::from(self.ll.intrinsic(intrinsic, &[ty, value.get_type()], &[value])).value()
     }

@@ -11,7 +11,7 @@ use rustc_codegen_ssa::traits::*;
 use rustc_session::config::OptLevel;
 
 use super::Builder;
-use crate::llvm::{Node, Type, Value, enum_attribute};
+use crate::llvm::{Node, Value, enum_attribute};
 
 pub(super) fn set_volatile(load: Value<'_>, volatile: bool) -> Value<'_> {
     load.as_instruction_value().expect("a load").set_volatile(volatile).expect("a load");

@@ -6,8 +6,8 @@ use super::builtins::{
     architecture, barriers, block_facts, hidden_state, panics, scoped_atomics, spaces, unroll_hints,
 };
 use super::legalize::{
-    self, aliasing, atomics, coherent_loads, constant_addresses, debug_registers, nan_payloads,
-    narrow_indices, variables,
+    self, acquire_loads, aliasing, atomics, coherent_loads, constant_addresses, debug_registers,
+    nan_payloads, narrow_indices, variables,
 };
 use super::manager::Link;
 use super::optimize::bounds_checks::{
@@ -141,6 +141,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         required("lower-atomics", always, Ours(|l| atomics::lower(&l.ll))),
         optional("llvm-inline-atomics", optimized, LlvmAfter(&["lower-atomics"], "always-inline,globaldce")),
         optional("raise-alignment", for_speed, Ours(|l| alignment::raise_for_variables(&l.ll, l.machine))),
+        required("order-acquire-loads", optimized, Ours(|l| acquire_loads::keep_order(&l.ll))),
         required("hide-narrow-indices", for_speed, Ours(|l| narrow_indices::hide(&l.ll))),
         // The next two need accesses to be vectorized, which NVPTX would do only later.
         optional("llvm-vectorize", for_speed, Llvm("function(load-store-vectorizer,dce)")),

@@ -69,6 +69,14 @@ pub unsafe extern "ptx-kernel" fn d_parameter_in_place(table: [u32; 64], index: 
     unsafe { *out = table[index % 64] }
 }
 
+// CHECK-LABEL: .entry d_volatile_through_a_reference
+// CHECK-NOT: ld.global.nc
+// CHECK: ld.volatile.global.b32
+#[unsafe(no_mangle)]
+pub unsafe extern "ptx-kernel" fn d_volatile_through_a_reference(flag: &u32, out: *mut u32) {
+    unsafe { *out = core::ptr::read_volatile(flag) }
+}
+
 // With no fence to make it an acquire, an update whose result is unused need not wait.
 // CHECK-LABEL: .entry e_reductions
 // CHECK: red.relaxed.sys.global.add.u32
@@ -83,10 +91,19 @@ pub extern "ptx-kernel" fn e_reductions(cell: &AtomicU32, out: &mut u32) {
     *out = cell.fetch_xor(6, Relaxed);
 }
 
-// CHECK-LABEL: .entry d_volatile_through_a_reference
-// CHECK-NOT: ld.global.nc
-// CHECK: ld.volatile.global.b32
+// The vectorizer would load `value` together with `key`, before the flag that publishes it.
+// CHECK-LABEL: .entry f_load_after_an_acquire
+// CHECK: ld.global.b32
+// CHECK: ld.acquire.sys.global.b32
+// CHECK: ld.global.b32
 #[unsafe(no_mangle)]
-pub unsafe extern "ptx-kernel" fn d_volatile_through_a_reference(flag: &u32, out: *mut u32) {
-    unsafe { *out = core::ptr::read_volatile(flag) }
+pub extern "ptx-kernel" fn f_load_after_an_acquire(slot: &Slot, out: &mut u32) {
+    *out = slot.key.get() ^ slot.ready.load(Acquire) ^ slot.value.get();
+}
+
+#[repr(C, align(16))]
+pub struct Slot {
+    key: Cell<u32>,
+    value: Cell<u32>,
+    ready: AtomicU32,
 }

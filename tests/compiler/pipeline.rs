@@ -1,6 +1,6 @@
 //! The options for debugging the pipeline.
 
-use ptx_tests::{assert_mentions, compile, fail, succeed};
+use ptx_tests::{Scratch, assert_mentions, compile, fail, succeed};
 
 use crate::{assert_kernel_works, folder_with_kernel};
 
@@ -45,10 +45,34 @@ fn a_bad_option_or_bad_ir_is_an_error() {
         ("--skip=nothing", "there is no pass `nothing`"),
         ("--skip=lower-atomics", "`lower-atomics` is required"),
         ("--limit=few", "it takes a number"),
-        ("--run-pass=lower-exits", "cannot read `k.rs`"),
+        ("--run-pass=lower-exits", "its input must be a `.ll` file"),
     ] {
         assert_mentions(&fail(folder.link("k.rs", "k.ptx").arg(format!("-Cllvm-args={option}"))), &[message]);
     }
+    folder.write("bad.ll", "define nonsense");
+    let message = fail(folder.link("bad.ll", "k.ptx").arg("-Cllvm-args=--run-pass=lower-exits"));
+    assert_mentions(&message, &["cannot read `bad.ll`"]);
+}
+
+/// The backend spells this attribute in bits. If LLVM gains a kind of memory, it prints that kind as `none`.
+#[test]
+fn readonly_assembly_may_read_every_kind_of_memory() {
+    let source = r#"
+        #![no_std]
+        #![feature(asm_experimental_arch)]
+        #[unsafe(no_mangle)]
+        pub unsafe fn read(address: *const u32) -> u32 {
+            let value;
+            unsafe {
+                core::arch::asm!("ld.u32 {}, [{}];", out(reg32) value, in(reg64) address, options(pure, readonly))
+            };
+            value
+        }
+    "#;
+    let folder = Scratch::new();
+    folder.write("k.rs", source);
+    succeed(folder.rustc_ptx().args(["k.rs", "--crate-type=rlib", "--emit=llvm-ir"]));
+    assert_mentions(&folder.text("k.ll"), &["convergent nounwind willreturn memory(read) }"]);
 }
 
 #[test]

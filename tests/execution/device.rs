@@ -315,8 +315,8 @@ fn libdevice_is_within_a_few_units_of_the_host() {
         #[unsafe(no_mangle)]
         pub unsafe extern "ptx-kernel" fn k(x: f64, out: *mut [f64; 10]) {
             let s = x as f32;
-            let singles = [sinf32(s), expf32(s), log2f32(s), powf32(s, s), powif32(s, s as i32 + 3)].map(f64::from);
-            let doubles = [cosf64(x), exp2f64(x), log10f64(x), powf64(x, x), logf64(x)];
+            let singles = [sin(s), exp(s), log2(s), powf32(s, s), powif32(s, s as i32 + 3)].map(f64::from);
+            let doubles = [cos(x), exp2(x), log10(x), powf64(x, x), log(x)];
             unsafe { *out = core::mem::transmute([singles, doubles]) }
         }
     "#;

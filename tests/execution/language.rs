@@ -4,8 +4,7 @@ use ptx_tests::{compile, download, reserve_stack, root, stream, threads, upload}
 
 const INPUTS: [u64; 7] = [0, 1, 7, 0x7fc1_2345, 0x7fff_ffff, 0x9e37_79b9_7f4a_7c15, u64::MAX];
 const CAPACITY: usize = 2048;
-const FEATURES: &str =
-    "-Zcrate-attr=feature(f16, portable_simd, core_intrinsics, core_float_math)";
+const FEATURES: &str = "-Zcrate-attr=feature(f16, portable_simd, core_intrinsics, core_float_math)";
 
 fn check(name: &str, host: fn(u64, &mut dyn FnMut(u64))) {
     let source = format!(

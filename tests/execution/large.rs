@@ -49,10 +49,10 @@ fn the_first_of_many_checks_to_fail_is_the_one_reported() {
         let flags = [level, "-Zcrate-attr=feature(asm_experimental_arch)", "-Cdebug-assertions=off"];
         assert_passes_fire(&source, &flags, &[pass]);
         let (kernel, input, mut out) =
-            (compile(&source, &flags).kernel("k"), upload(&x), upload(&[0u64; 3 * 352]));
+            (compile(&source, &flags).kernel("k"), upload(&x), upload(&[0u64; 3 * 512]));
         // SAFETY: the arguments have the kernel's types, and there are three words for each thread.
-        unsafe { kernel.call(stream()).slice(&input).pointer_mut(&mut out).launch(threads(352)) }.unwrap();
-        assert_eq!(download(&out), (0..352).flat_map(expected).collect::<Vec<_>>(), "{level}");
+        unsafe { kernel.call(stream()).slice(&input).pointer_mut(&mut out).launch(threads(512)) }.unwrap();
+        assert_eq!(download(&out), (0..512).flat_map(expected).collect::<Vec<_>>(), "{level}");
     }
 }
 

@@ -44,7 +44,9 @@ mod launch;
 mod recording;
 mod skipping;
 
-pub use crate::commands::{Scratch, assert_mentions, attempt, attempt_with_stderr, dist, fail, root, succeed};
+pub use crate::commands::{
+    Scratch, assert_mentions, attempt, attempt_with_stderr, dist, fail, root, succeed,
+};
 pub use crate::compile::{Compiled, PRELUDE, architecture, assert_passes_fire, compile};
 pub use crate::device_library::{Side, build_device_library, device_library_flags};
 pub use crate::differential::assert_same_on_device;

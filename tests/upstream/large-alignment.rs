@@ -13,6 +13,8 @@ trait PointeeSized {}
 trait MetaSized: PointeeSized {}
 #[lang = "sized"]
 trait Sized: MetaSized {}
+#[lang = "copy"]
+trait Copy {}
 
 #[repr(C, align(32))]
 pub struct Wide(u8);

@@ -1,5 +1,6 @@
 //! Required passes, which rewrite what LLVM or `ptxas` would get wrong.
 
+pub(crate) mod acquire_loads;
 pub(crate) mod aliasing;
 pub(crate) mod atomics;
 pub(crate) mod coherent_loads;
