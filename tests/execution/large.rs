@@ -17,6 +17,7 @@ fn the_first_of_many_checks_to_fail_is_the_one_reported() {
     let accesses: String = (0..ACCESSES).map(|k| format!("add!(i + {}, {k});\n", offset(k))).collect();
     let source = format!(
         r#"
+        #[inline(never)]
         fn fail(out: *mut [u64; 3], access: u64, index: usize, sum: u64) -> ! {{
             unsafe {{ *out = [access, index as u64, sum]; core::arch::asm!("exit;", options(noreturn)) }}
         }}

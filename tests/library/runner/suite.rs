@@ -20,12 +20,13 @@ pub(crate) struct Suite {
     is_divisible: bool,
 }
 
-pub(crate) static SUITES: [Suite; 4] = [
+pub(crate) static SUITES: [Suite; 5] = [
     Suite { name: "coretests", root: "coretests/tests/lib.rs", is_divisible: true },
     Suite { name: "alloctests", root: "alloctests/tests/lib.rs", is_divisible: true },
     // This one compiles `alloc`'s collections anew, with the tests of their private parts.
     Suite { name: "allocinternals", root: "alloctests/lib.rs", is_divisible: false },
     Suite { name: "allocerror", root: "alloctests/tests/vec_deque_alloc_error.rs", is_divisible: false },
+    Suite { name: "cstrerror", root: "alloctests/tests/c_str_alloc_error.rs", is_divisible: false },
 ];
 
 /// Only the real `std` declares this feature. The facade has its methods without it.

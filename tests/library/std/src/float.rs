@@ -47,15 +47,15 @@ macro_rules! libdevice {
 }
 
 macro_rules! transcendental {
-    ($type:ident, $wide:ty, $suffix:literal, $pow:ident $exp:ident $exp2:ident $ln:ident $log2:ident $log10:ident) => {
+    ($type:ident, $wide:ty, $suffix:literal, $pow:ident) => {
         methods!($type {
             [] powf(x, y: Self) -> Self = intrinsics::$pow(x, y);
-            [] exp(x) -> Self = intrinsics::$exp(x);
-            [] exp2(x) -> Self = intrinsics::$exp2(x);
-            [] ln(x) -> Self = intrinsics::$ln(x);
-            [] log(x, base: Self) -> Self = intrinsics::$ln(x) / intrinsics::$ln(base);
-            [] log2(x) -> Self = intrinsics::$log2(x);
-            [] log10(x) -> Self = intrinsics::$log10(x);
+            [] exp(x) -> Self = intrinsics::exp(x);
+            [] exp2(x) -> Self = intrinsics::exp2(x);
+            [] ln(x) -> Self = intrinsics::log(x);
+            [] log(x, base: Self) -> Self = intrinsics::log(x) / intrinsics::log(base);
+            [] log2(x) -> Self = intrinsics::log2(x);
+            [] log10(x) -> Self = intrinsics::log10(x);
             [] exp_m1(x) -> Self = libdevice!("expm1", $suffix, $wide, x as $wide) as Self;
             [] ln_1p(x) -> Self = libdevice!("log1p", $suffix, $wide, x as $wide) as Self;
             [] sinh(x) -> Self = libdevice!("sinh", $suffix, $wide, x as $wide) as Self;
@@ -73,9 +73,9 @@ macro_rules! transcendental {
 
 from_core!(f32);
 from_core!(f64);
-transcendental!(f16, f32, "f", powf16 expf16 exp2f16 logf16 log2f16 log10f16);
-transcendental!(f32, f32, "f", powf32 expf32 exp2f32 logf32 log2f32 log10f32);
-transcendental!(f64, f64, "", powf64 expf64 exp2f64 logf64 log2f64 log10f64);
+transcendental!(f16, f32, "f", powf16);
+transcendental!(f32, f32, "f", powf32);
+transcendental!(f64, f64, "", powf64);
 
 /// libdevice has no `lgamma_r`. Gamma is negative at -0, and between -1 and 0, -3 and -2, and so on.
 fn sign_of_gamma(x: f64) -> i32 {

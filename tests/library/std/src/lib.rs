@@ -4,7 +4,7 @@
 //! one thread.
 
 #![no_std]
-#![feature(allocator_api, bstr, core_float_math, core_intrinsics, f16, rustc_attrs, wtf8_internals)]
+#![feature(allocator_ext, bstr, core_float_math, core_intrinsics, core_io, f16, rustc_attrs, wtf8_internals)]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 #![allow(internal_features)]
 
@@ -84,6 +84,12 @@ pub mod hash {
 
 pub mod os {
     pub use core::ffi as raw;
+}
+
+pub mod process {
+    pub fn abort() -> ! {
+        core::intrinsics::abort()
+    }
 }
 
 pub mod task {

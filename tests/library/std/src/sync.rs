@@ -1,6 +1,6 @@
 //! The atomics and `Arc`, with locks for one thread.
 
-use core::cell::{OnceCell, RefCell, RefMut};
+use core::cell::{LazyCell, OnceCell, RefCell, RefMut};
 use core::convert::Infallible;
 use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
@@ -59,6 +59,25 @@ impl<T> OnceLock<T> {
 
     pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &T {
         self.0.get_or_init(make)
+    }
+}
+
+pub struct LazyLock<T>(LazyCell<T>);
+
+// SAFETY: there is one thread.
+unsafe impl<T: Send + Sync> Sync for LazyLock<T> {}
+
+impl<T> LazyLock<T> {
+    pub const fn new(make: fn() -> T) -> Self {
+        Self(LazyCell::new(make))
+    }
+}
+
+impl<T> Deref for LazyLock<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
     }
 }
 

@@ -1,4 +1,11 @@
-//! What the sorting tests ask of an operating system: a seed, and a file to describe a failure in.
+//! What tests ask of an operating system: a seed, a file to describe a failure in, and some error.
+
+impl core::io::Error {
+    #[rustc_allow_incoherent_impl]
+    pub fn last_os_error() -> Self {
+        core::io::ErrorKind::Unsupported.into()
+    }
+}
 
 pub mod env {
     #[derive(Debug)]
