@@ -92,8 +92,11 @@ pub fn test_name() -> String {
 
 /// PTX comes with no manifest. This one is for the kernels `pSEED`, whose parameters have these sizes.
 pub fn manifest(seeds: &[u64], sizes: &[usize]) -> Manifest {
-    let params = Vec::from_iter(sizes.iter().map(|size| json!({ "name": "_", "type": "_", "size": size, "align": 8 })));
-    let kernels = Vec::from_iter(seeds.iter().map(|seed| json!({ "name": format!("p{seed}"), "params": params })));
+    let params = Vec::from_iter(
+        sizes.iter().map(|size| json!({ "name": "_", "type": "_", "size": size, "align": 8 })),
+    );
+    let kernels =
+        Vec::from_iter(seeds.iter().map(|seed| json!({ "name": format!("p{seed}"), "params": params })));
     let whole = json!({ "version": 1, "ptx_version": "", "kernels": kernels, "cubins": [] });
     Manifest::from_json(&whole.to_string()).unwrap()
 }
@@ -150,7 +153,8 @@ fn failures_in(batch: &Batch, check: &impl Fn(&Batch) -> Outcome) -> Vec<String>
         // Look for a program that fails alone.
         (Err(error), seeds) => {
             let halves = seeds.chunks(seeds.len().div_ceil(2));
-            let mut found = halves.map(|half| failures_in(&Batch::new(half, batch.options, batch.output), check));
+            let mut found =
+                halves.map(|half| failures_in(&Batch::new(half, batch.options, batch.output), check));
             found.find(|found| !found.is_empty()).unwrap_or_else(|| vec![batch.report(None, &error)])
         }
     }

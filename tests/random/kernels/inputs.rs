@@ -85,7 +85,14 @@ impl Launch {
         others.push(buffer(rng, "bins", 4, BINS, &[BINS], Role::Exact));
         let (size, usual) = signature.out;
         let chunk = length(rng, 3, usual).max(1);
-        others.push(buffer(rng, "outs", size, parts * chunk, &[parts * chunk, chunk, parts], Role::Scratch(size * chunk)));
+        others.push(buffer(
+            rng,
+            "outs",
+            size,
+            parts * chunk,
+            &[parts * chunk, chunk, parts],
+            Role::Scratch(size * chunk),
+        ));
         others.push(buffer(rng, "logs", 8, parts * LOG, &[parts], Role::Exact));
 
         let shared_bytes = signature.dynamic_shared.map_or(0, |size| size * length(rng, 4, LENGTH));
@@ -99,7 +106,8 @@ impl Launch {
     /// All parameters after the first.
     pub fn buffers(&self) -> Vec<Buffer> {
         let bytes = self.rows.iter().flatten().flat_map(|word| word.to_le_bytes()).collect();
-        let rows = Buffer { name: "rows", bytes, align: 8, sizes: vec![self.rows.len() as u64], role: Role::Read };
+        let rows =
+            Buffer { name: "rows", bytes, align: 8, sizes: vec![self.rows.len() as u64], role: Role::Read };
         [rows].into_iter().chain(self.others.iter().cloned()).collect()
     }
 
@@ -142,7 +150,14 @@ fn wild(rng: &mut Rng) -> u64 {
 }
 
 /// Most elements differ, so that a wrong address shows. The others make carries run far.
-fn buffer(rng: &mut Rng, name: &'static str, size: usize, length: usize, sizes: &[usize], role: Role) -> Buffer {
+fn buffer(
+    rng: &mut Rng,
+    name: &'static str,
+    size: usize,
+    length: usize,
+    sizes: &[usize],
+    role: Role,
+) -> Buffer {
     let mut bytes = vec![0; size * length];
     rng.fill(&mut bytes);
     for element in bytes.chunks_mut(size).filter(|_| role == Role::Read) {

@@ -32,7 +32,8 @@ impl Host {
     pub fn run(&self, program: usize, launch: &Launch) -> Expected {
         type Run = unsafe extern "C" fn(usize, &[usize; 3], *const u64, *mut [u8; 200]);
         let (mut buffers, mut words) = (launch.buffers(), launch.uniform.to_vec());
-        let mut memory = Vec::from_iter(buffers.iter().map(|buffer| vec![0u128; buffer.bytes.len().div_ceil(16)]));
+        let mut memory =
+            Vec::from_iter(buffers.iter().map(|buffer| vec![0u128; buffer.bytes.len().div_ceil(16)]));
         let mut panics = vec![[0; 200]; launch.threads()];
         // SAFETY: the type is that of `run`, the words are the program's arguments, and each copy has its room.
         unsafe {
@@ -97,12 +98,20 @@ impl Mailbox {
         let mut call = kernel.call(stream).value(launch.uniform);
         for (buffer, memory) in buffers.iter().zip(&memory) {
             let address = memory.device_ptr(stream).0 + buffer.align as u64;
-            call = call.bytes(&Vec::from_iter([address].iter().chain(&buffer.sizes).flat_map(|word| word.to_le_bytes())));
+            call = call.bytes(&Vec::from_iter(
+                [address].iter().chain(&buffer.sizes).flat_map(|word| word.to_le_bytes()),
+            ));
         }
         let call = call.value(Hidden { control: control.device_ptr(stream).0, ..Hidden::default() });
         let [blocks, threads, shared_mem_bytes] = launch.shape.map(|size| size as u32);
         // SAFETY: the kernel is safe code, and these are its arguments as docs/abi.md lays them out.
-        unsafe { call.launch(LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes }) }?;
+        unsafe {
+            call.launch(LaunchConfig {
+                grid_dim: (blocks, 1, 1),
+                block_dim: (threads, 1, 1),
+                shared_mem_bytes,
+            })
+        }?;
         stream.synchronize()?;
         let read = |(buffer, memory): (&Buffer, _)| {
             let mut bytes: Vec<u8> = stream.clone_dtoh(memory)?;

@@ -13,7 +13,8 @@ use std::env;
 use std::sync::Mutex;
 
 use ptx_tests::{
-    Scratch, Side, attempt, attempt_with_stderr, build_device_library, device, device_library_flags, skip, succeed,
+    Scratch, Side, attempt, attempt_with_stderr, build_device_library, device, device_library_flags, skip,
+    succeed,
 };
 
 use crate::driver::{self, Batch};
@@ -95,7 +96,9 @@ fn a_wrong_instruction_is_noticed() {
 
     let ptx = batch.folder.text("device.ptx");
     // A wrong value, a check that is off by one, and a wrong message, whose text is in decimal bytes.
-    for (right, wrong) in [("shr.u", "shr.s"), ("setp.lt.u64", "setp.le.u64"), ("108, 101, 110", "76, 101, 110")] {
+    for (right, wrong) in
+        [("shr.u", "shr.s"), ("setp.lt.u64", "setp.le.u64"), ("108, 101, 110", "76, 101, 110")]
+    {
         batch.folder.write("device.ptx", ptx.replace(right, wrong));
         assert_ne!(worker::run(&batch, |_| {}).unwrap(), [], "{wrong} passes for {right}");
     }
@@ -118,14 +121,19 @@ fn build(batch: &Batch) -> Result<String, String> {
     let (folder, support) = (&batch.folder, include_str!("fixed/support.rs"));
     let programs = batch.each(|seed| generator::program(seed).text);
     // On the host a thread is a future, which yields at each barrier. Every panic keeps its line and column.
-    let futures =
-        programs.replace("#[kernel", "// #[kernel").replace("pub fn", "pub async fn").replace("; // waits", ".await;");
+    let futures = programs
+        .replace("#[kernel", "// #[kernel")
+        .replace("pub fn", "pub async fn")
+        .replace("; // waits", ".await;");
     let table = format!("programs!({});\n", batch.each(|seed| format!("p{seed} ")));
     folder.write("kernels.rs", programs);
     folder.write("futures.rs", futures);
     let start = "#![no_std]\nuse ptx_device::prelude::*;\n";
     folder.write("device.rs", [start, support, "include!(\"kernels.rs\");\n"].concat());
-    folder.write("host.rs", [include_str!("fixed/host.rs"), support, "include!(\"futures.rs\");\n", &table].concat());
+    folder.write(
+        "host.rs",
+        [include_str!("fixed/host.rs"), support, "include!(\"futures.rs\");\n", &table].concat(),
+    );
 
     let overflow_checks = batch.options.split(' ').filter(|option| option.starts_with("-Coverflow-checks"));
     attempt(batch.host_compiler().args(["--crate-type=cdylib", "-o", "host.so"]).args(overflow_checks))?;

@@ -47,10 +47,13 @@ struct Job {
 pub fn run(batch: &Batch, read: impl Fn(&str)) -> Outcome {
     let [host, image] = ["host.so", batch.output].map(|name| batch.folder.path(name));
     let only_traps = batch.options.contains("--panics=trap");
-    let (mut job, mut faults) = (Job { host, image, seeds: batch.seeds.clone(), first: 0, only_traps }, Vec::new());
+    let (mut job, mut faults) =
+        (Job { host, image, seeds: batch.seeds.clone(), first: 0, only_traps }, Vec::new());
     while job.first < job.seeds.len() {
         let mut worker = Command::new(env::current_exe().unwrap());
-        worker.args(["--exact", &driver::test_name(), "--no-capture"]).env(JOB, serde_json::to_string(&job).unwrap());
+        worker
+            .args(["--exact", &driver::test_name(), "--no-capture"])
+            .env(JOB, serde_json::to_string(&job).unwrap());
         worker.env("PTX_SIM_CHECK", "race,nc").env("PTX_SIM_STEP_LIMIT", STEP_LIMIT);
         let (stdout, stderr) = attempt_with_stderr(&mut worker)?;
         read(&stdout);
@@ -77,7 +80,8 @@ pub fn serve_if_asked() {
     for (index, &seed) in job.seeds.iter().enumerate().skip(job.first) {
         let kernel = module.kernel(&format!("p{seed}")).unwrap();
         let signature = generator::program(seed).signature;
-        let trial = Trial { host: &host, mailbox: &mailbox, index, kernel, signature, only_traps: job.only_traps };
+        let trial =
+            Trial { host: &host, mailbox: &mailbox, index, kernel, signature, only_traps: job.only_traps };
         let has_trapped = trial.run(&mut Rng::with_seed(!seed));
         println!("\nverdict: {}", serde_json::to_string(&has_trapped.as_ref().map(drop)).unwrap());
         if has_trapped != Ok(false) {
@@ -107,7 +111,8 @@ impl Trial<'_> {
             let may_panic = !traps || number == LAUNCHES - 1;
             // An early check would nearly always be the first to fail, so leave the panic to one thread.
             if traps || number % 2 == 1 {
-                let panicking = Vec::from_iter((0..launch.threads()).filter(|&at| expected.panics[at].is_some()));
+                let panicking =
+                    Vec::from_iter((0..launch.threads()).filter(|&at| expected.panics[at].is_some()));
                 let chosen = rng.choice(&panicking).filter(|_| may_panic);
                 panicking.iter().filter(|&at| Some(at) != chosen).for_each(|&at| launch.calm(rng, at));
                 if !panicking.is_empty() {
@@ -119,12 +124,15 @@ impl Trial<'_> {
                 continue;
             }
             let (seen, must_trap) = (self.mailbox.run(&self.kernel, &launch), traps && panicked > 0);
-            let counts = [1, launch.threads() - panicked, panicked, seen.panic.is_some().into(), must_trap.into()];
+            let counts =
+                [1, launch.threads() - panicked, panicked, seen.panic.is_some().into(), must_trap.into()];
             COUNTS.iter().zip(counts).for_each(|(what, count)| println!("\ncount: {what} {count}"));
             self.compare(&launch, &expected, seen, must_trap).map_err(|fault| {
                 let sizes = Vec::from_iter(launch.others.iter().map(|buffer| (buffer.name, &buffer.sizes)));
                 let Launch { shape, uniform, .. } = launch;
-                format!("{fault}\n  in launch {number}: shape {shape:?}, uniform {uniform:x?}, sizes {sizes:?}")
+                format!(
+                    "{fault}\n  in launch {number}: shape {shape:?}, uniform {uniform:x?}, sizes {sizes:?}"
+                )
             })?;
             if must_trap {
                 return Ok(true);
@@ -133,10 +141,19 @@ impl Trial<'_> {
         Ok(false)
     }
 
-    fn compare(&self, launch: &Launch, expected: &Expected, seen: Seen, must_trap: bool) -> Result<(), String> {
+    fn compare(
+        &self,
+        launch: &Launch,
+        expected: &Expected,
+        seen: Seen,
+        must_trap: bool,
+    ) -> Result<(), String> {
         let describe = |part: usize| {
             let panic = &expected.panics[part % launch.threads()];
-            format!("part {part}, with the row {:x?}, where the host's panic is {panic:?}", launch.rows.get(part))
+            format!(
+                "part {part}, with the row {:x?}, where the host's panic is {panic:?}",
+                launch.rows.get(part)
+            )
         };
         let first_panic = expected.panics.iter().position(Option::is_some);
         let buffers = match seen.buffers {
@@ -153,19 +170,28 @@ impl Trial<'_> {
                     return Err(format!("{panic}\n  in {}", describe(thread)));
                 }
             }
-            (None, Some(thread)) if !self.only_traps => return Err(format!("no panic in {}", describe(thread))),
+            (None, Some(thread)) if !self.only_traps => {
+                return Err(format!("no panic in {}", describe(thread)));
+            }
             (None, _) => {}
         }
-        for (buffer, bytes) in expected.buffers.iter().zip(buffers).filter(|(buffer, bytes)| buffer.bytes != *bytes) {
+        for (buffer, bytes) in
+            expected.buffers.iter().zip(buffers).filter(|(buffer, bytes)| buffer.bytes != *bytes)
+        {
             let is_defined = |&at: &usize| match buffer.role {
                 Role::Scratch(chunk) => expected.panics[at / chunk % launch.threads()].is_none(),
                 Role::Read | Role::Exact => true,
             };
             if let Some(at) = (0..bytes.len()).filter(|&at| bytes[at] != buffer.bytes[at]).find(is_defined) {
-                let (name, element, part) = (buffer.name, at / buffer.align, at * launch.rows.len() / bytes.len());
-                let [device, host] = [&bytes, &buffer.bytes].map(|all| &all[element * buffer.align..][..buffer.align]);
-                let owner = if ["outs", "logs"].contains(&name) { describe(part) } else { "any part".to_owned() };
-                return Err(format!("`{name}[{element}]` has the bytes {device:x?}, not {host:x?}, in {owner}"));
+                let (name, element, part) =
+                    (buffer.name, at / buffer.align, at * launch.rows.len() / bytes.len());
+                let [device, host] =
+                    [&bytes, &buffer.bytes].map(|all| &all[element * buffer.align..][..buffer.align]);
+                let owner =
+                    if ["outs", "logs"].contains(&name) { describe(part) } else { "any part".to_owned() };
+                return Err(format!(
+                    "`{name}[{element}]` has the bytes {device:x?}, not {host:x?}, in {owner}"
+                ));
             }
         }
         Ok(())

@@ -44,7 +44,8 @@ fn build(batch: &Batch) -> Result<Vec<u64>, String> {
         include_str!("fixed/support.rs")
     );
     let kernels = batch.each(|seed| format!("kernel!(p{seed});\n"));
-    let table = format!("const PROGRAMS: &[fn(Probe)] = &[{}];\n", batch.each(|seed| format!("p{seed}::run, ")));
+    let table =
+        format!("const PROGRAMS: &[fn(Probe)] = &[{}];\n", batch.each(|seed| format!("p{seed}::run, ")));
     let words = batch.seeds.iter().flat_map(|&seed| inputs::rows(seed));
 
     let folder = &batch.folder;
@@ -63,7 +64,8 @@ fn differences(batch: &Batch, expected: &[u64]) -> Outcome {
     assert_eq!(expected.len(), batch.seeds.len() * THREADS * SITES);
     reserve_stack(STACK_BYTES);
     let manifest = driver::manifest(&batch.seeds, &[8, 8]);
-    let module = device().load(&batch.folder.read(batch.output), manifest).map_err(|error| error.to_string())?;
+    let module =
+        device().load(&batch.folder.read(batch.output), manifest).map_err(|error| error.to_string())?;
     let mut found = Vec::new();
     for (&seed, expected) in batch.seeds.iter().zip(expected.chunks(THREADS * SITES)) {
         assert!(expected.iter().any(|&word| word != 0), "program {seed} shows nothing");

@@ -40,6 +40,9 @@ groups! {
     Longs [u64; 4], 16;
 }
 
+#[repr(align(16))]
+struct Aligned<T>(T);
+
 macro_rules! tables {
     ($($name:ident $ty:ty),*) => {$(
         static $name: [$ty; 256] = {

@@ -3,6 +3,7 @@
 use super::values::{Int, Op, U32, USIZE, Value};
 use super::{Access, Generator, Slice};
 use crate::kernels::inputs::{BINS, LENGTH};
+use crate::list;
 
 impl Generator {
     pub(super) fn slice(&mut self) -> Slice {
@@ -10,7 +11,8 @@ impl Generator {
     }
 
     pub(super) fn slice_of(&mut self, element: Int) -> Option<Slice> {
-        let slices = Vec::from_iter(self.scope.slices.iter().filter(|slice| slice.element == element).cloned());
+        let slices =
+            Vec::from_iter(self.scope.slices.iter().filter(|slice| slice.element == element).cloned());
         self.pick_late(&slices)
     }
 
@@ -59,7 +61,8 @@ impl Generator {
         let is_broken = self.one_in(3);
         for index in self.neighbours(&slice) {
             let twin = self.slice();
-            let Slice { name, element, .. } = if twin.length >= slice.length && self.one_in(6) { &twin } else { &slice };
+            let Slice { name, element, .. } =
+                if twin.length >= slice.length && self.one_in(6) { &twin } else { &slice };
             let access = |this: &mut Self| match written.is_some() && *name == slice.name && !this.one_in(4) {
                 true => {
                     let value = this.expression(*element, 0);
@@ -75,7 +78,13 @@ impl Generator {
                 3 => self.block(format!("if {index} < {name}.len()"), access),
                 4 | 5 => {
                     access(self);
-                    _ = self.pick(&[Self::update_bin, Self::update_bin, Self::note, Self::write, Self::assertion])(self);
+                    _ = self.pick(&[
+                        Self::update_bin,
+                        Self::update_bin,
+                        Self::note,
+                        Self::write,
+                        Self::assertion,
+                    ])(self);
                 }
                 _ => access(self),
             }
@@ -86,7 +95,8 @@ impl Generator {
     /// So many checks that the pipeline takes its way for large functions.
     pub(super) fn long_run(&mut self) {
         let run = |this: &mut Self| {
-            let bases = [(); 3].map(|()| this.position(LENGTH - 170).cast(USIZE)).map(|base| this.bind("i", base));
+            let bases =
+                [(); 3].map(|()| this.position(LENGTH - 170).cast(USIZE)).map(|base| this.bind("i", base));
             for offset in 0..this.rng.i128(150..170) {
                 let (slice, base) = (this.pick(&this.scope.slices.clone()[..2]), this.pick(&bases));
                 let index = this.arithmetic(&base, Op::Add, &USIZE.constant(offset));
@@ -125,7 +135,9 @@ impl Generator {
         let value = self.expression(to.element, 0);
         let value = self.bind("v", value);
         let statement = match from {
-            Some(from) => format!("{name}[{target}..][..{count}].copy_from_slice(&{}[{source}..{end}]);", from.name),
+            Some(from) => {
+                format!("{name}[{target}..][..{count}].copy_from_slice(&{}[{source}..{end}]);", from.name)
+            }
             None => self.pick(&[
                 format!("{name}.copy_within({source}..{end}, {target});"),
                 format!("{name}.copy_within({source}..{end}, {target});"),
@@ -140,6 +152,34 @@ impl Generator {
         Some(())
     }
 
+    /// A loop over an array on the stack that is too long for LLVM to unroll by itself.
+    pub(super) fn scramble_array(&mut self) -> Option<()> {
+        (self.scope.repeats < 50).then_some(())?;
+        let (name, element, length) = (self.name("l"), self.element_type(), self.pick(&[48, 61, 64]));
+        let (first, lag) = (self.expression(element, 1), self.rng.usize(2..length));
+        self.line(format!("let mut {name} = [{first}; {length}];"));
+        self.line(format!("for k in 0..{length}usize {{"));
+        self.line(format!("h = mix(h, {name}[k * 7 % {length}] as u64).wrapping_mul(0x9e37_79b9);"));
+        self.line(format!("h = mix(h ^ h >> 29, {name}[(k * 5 + {lag}) % {length}] as u64);"));
+        self.line(format!("{name}[k] ^= (h >> 11) as {element};\n}}"));
+        self.add_slice(&name, element, length, Access::Write, Vec::new());
+        Some(())
+    }
+
+    /// A pointer that steps through the rows of an aligned static, which may be less aligned themselves.
+    pub(super) fn aligned_rows(&mut self) -> Option<()> {
+        (self.scope.repeats < 50).then_some(())?;
+        let (name, element, width) = (self.name("S"), self.element_type(), self.pick(&[2, 3, 4, 4, 6, 8]));
+        let rows =
+            list(0..12, |_| format!("[{}]", list(0..width, |_| self.edge_constant(element).to_string())));
+        self.line(format!("static {name}: Aligned<[[{element}; {width}]; 12]> = Aligned([{rows}]);"));
+        let (start, item) = (self.position(12).cast(USIZE), self.name("e"));
+        self.block(format!("for {item} in &{name}.0[{start}..]"), |this| {
+            (0..width).for_each(|at| this.observe(&element.any(format!("{item}[{at}]"))));
+        });
+        Some(())
+    }
+
     /// An array on the stack, or in registers if all its indices become constants.
     pub(super) fn local_array(&mut self) -> Option<()> {
         let (from, name) = (self.slice(), self.name("l"));
@@ -147,7 +187,11 @@ impl Generator {
         (self.scope.repeats < 50 && length > 0).then_some(())?;
         let is_copy = self.one_in(2);
         let initial = match is_copy {
-            true => format!("*{}[{}..].first_chunk::<{length}>().unwrap()", from.name, self.start_in(&from, length)),
+            true => format!(
+                "*{}[{}..].first_chunk::<{length}>().unwrap()",
+                from.name,
+                self.start_in(&from, length)
+            ),
             false => format!("[{}; {length}]", self.expression(from.element, 0)),
         };
         self.line(format!("let mut {name} = {initial};"));
@@ -157,7 +201,9 @@ impl Generator {
             self.block(format!("for {counter} in 0..{length}usize"), |this| {
                 this.enter_loop(&counter, length, &[]);
                 let [a, b] = [(); 2].map(|()| this.expression(array.element, 2));
-                this.line(format!("{name}[{counter}] = {name}[({counter} + 1) % {length}].wrapping_mul({a}) ^ {b};"));
+                this.line(format!(
+                    "{name}[{counter}] = {name}[({counter} + 1) % {length}].wrapping_mul({a}) ^ {b};"
+                ));
             });
         }
         let index = self.index(&array);

@@ -15,7 +15,8 @@ impl Generator {
             let layout = if is_dynamic { format!("[{element}]") } else { format!("[{element}; {length}]") };
             dynamic = dynamic.or(is_dynamic.then_some(element.bytes()));
             self.line(format!("shared!(let mut {name}_w: {layout});"));
-            let tile = Slice { name: name.clone(), element, length, access: Access::Shared, loans: Vec::new() };
+            let tile =
+                Slice { name: name.clone(), element, length, access: Access::Shared, loans: Vec::new() };
             self.fill(&tile);
             self.line(format!("let mut {name} = {name}_w.sync(); // waits"));
             self.scope.slices.push(tile);
@@ -26,7 +27,8 @@ impl Generator {
     }
 
     fn fill(&mut self, tile: &Slice) {
-        let (outer, index) = (self.scope.clone(), Value::new(self.name("k"), USIZE, 0, tile.length as i128 - 1));
+        let (outer, index) =
+            (self.scope.clone(), Value::new(self.name("k"), USIZE, 0, tile.length as i128 - 1));
         self.scope.slices.retain(|slice| slice.name != tile.name);
         self.enter_loop(&index, 1, &[]);
         let [value, own] = [self.expression(tile.element, 1), index.cast(tile.element)];
@@ -68,7 +70,10 @@ impl Generator {
             1 | 2 => (format!("block::count({})", self.condition()), "NAME"),
             3 => (format!("block::{}({value}, {combine})", self.pick(&["reduce", "scan"])), "NAME"),
             4 => (format!("warp::reduce({value}, {combine})"), "NAME"),
-            _ => (format!("warp::{}({value}, {lane})", self.pick(&["shuffle", "shuffle_down"])), "NAME.unwrap_or(6)"),
+            _ => (
+                format!("warp::{}({value}, {lane})", self.pick(&["shuffle", "shuffle_down"])),
+                "NAME.unwrap_or(6)",
+            ),
         };
         self.line(format!("let {name} = {call}; // waits"));
         let result = self.bind("v", U64.any(format!("({} as u64)", read.replace("NAME", &name))));

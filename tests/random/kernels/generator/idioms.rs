@@ -20,11 +20,14 @@ impl Generator {
 
     /// A sum of the bytes of a word, each times a constant or a byte of another word.
     pub(super) fn byte_products(&mut self) -> Option<()> {
-        let (ty, sum_type) = (self.pick(&[U32, U32, U64]), self.pick(&["u32", "i32", "i32", "u32", "u64", "i16"]));
+        let (ty, is_exact) = (self.pick(&[U32, U32, U64]), !self.one_in(3));
+        let choices = if is_exact { 2 } else { 4 };
+        let sum_type = self.pick(&["u32", "i32", "u64", "i16"][..choices]);
         let words = [self.word(ty), self.word(ty)];
         let signs = [(); 2].map(|()| self.pick(&["u8", "i8"]));
-        let (first, is_weighted, is_exact) = (self.rng.u32(..ty.bits / 32) * 4, self.one_in(2), !self.one_in(3));
-        let weights = self.pick(&[[1, 2, 100, 255], [-128, -1, 3, 127], [-1, 127, 128, 4], [1, 255, 256, 64]]);
+        let (first, is_weighted) = (self.rng.u32(..ty.bits / 32) * 4, self.one_in(2));
+        let weights = self
+            .pick(&[[1, 2, 100, 255], [-128, -1, 3, 127], [-1, 127, 128, 4], [1, 255, 256, 64]][..choices]);
         let mut lanes = vec![0, 1, 2, 3];
         self.rng.shuffle(&mut lanes);
         let mut sum = self.expression(Int::named(sum_type), 0).to_string();
@@ -35,7 +38,11 @@ impl Generator {
                 let sign = if sign_slips { self.pick(&["u8", "i8"]) } else { signs[side] };
                 format!("(({} >> {}) as {sign} as {sum_type})", words[side], 8 * lane)
             });
-            let b = if is_weighted { Int::named(sum_type).constant(weights[lane as usize]).to_string() } else { b };
+            let b = if is_weighted {
+                Int::named(sum_type).constant(weights[lane as usize]).to_string()
+            } else {
+                b
+            };
             sum = format!("{sum}.wrapping_add({a}.wrapping_mul({b}))");
         }
         self.observe(&Int::named(sum_type).any(sum));

@@ -30,7 +30,13 @@ impl Generator {
             3 => self.small_constant(factor.ty),
             4 => {
                 let by = self.rng.u32(1..=3);
-                return Value::new(format!("({factor} << {by})"), factor.ty, factor.low << by, factor.high << by).cast(ty);
+                return Value::new(
+                    format!("({factor} << {by})"),
+                    factor.ty,
+                    factor.low << by,
+                    factor.high << by,
+                )
+                .cast(ty);
             }
             _ => return factor.cast(ty),
         };
@@ -57,7 +63,12 @@ impl Generator {
                 }
                 2 => self.arithmetic(&sum, Op::Sub, &other),
                 // LLVM makes a sum of this where it sees no common bit.
-                3 => Value::new(format!("({sum} | {other})"), ty, sum.low.min(other.low), sum.high + other.high),
+                3 => Value::new(
+                    format!("({sum} | {other})"),
+                    ty,
+                    sum.low.min(other.low),
+                    sum.high + other.high,
+                ),
                 _ => self.arithmetic(&sum, Op::Add, &other),
             };
         }
@@ -84,7 +95,8 @@ impl Generator {
     /// A number in any type that is mostly below `length`.
     pub(super) fn position(&mut self, length: usize) -> Value {
         let mut ty = self.index_type();
-        if let Some(counter) = self.scope.counters.last().map(|counter| counter.ty).filter(|_| self.one_in(2)) {
+        if let Some(counter) = self.scope.counters.last().map(|counter| counter.ty).filter(|_| self.one_in(2))
+        {
             ty = counter;
         }
         let mut value = if self.one_in(8) { self.expression(ty, 1) } else { self.affine(ty) };
@@ -125,7 +137,11 @@ impl Generator {
             true => {
                 let ty = Int::named(self.pick(&["u8", "u8", "u8", "i8", "u16", "u32", "i32"]));
                 let value = self.expression(ty, 1);
-                if self.one_in(4) && ty.bits == 8 { value } else { self.reduce(&value, slice.length.min(200) / 2) }
+                if self.one_in(4) && ty.bits == 8 {
+                    value
+                } else {
+                    self.reduce(&value, slice.length.min(200) / 2)
+                }
             }
             false => self.position(slice.length.div_ceil(2)),
         };
@@ -151,8 +167,12 @@ impl Generator {
             };
             let index = match columns {
                 0 => index,
-                1.. if self.one_in(12) => index.renamed(format!("({index} | {})", start.ty.constant(columns))),
-                1.. if self.one_in(12) => index.renamed(format!("{index}.checked_add({}).unwrap()", start.ty.constant(columns))),
+                1.. if self.one_in(12) => {
+                    index.renamed(format!("({index} | {})", start.ty.constant(columns)))
+                }
+                1.. if self.one_in(12) => {
+                    index.renamed(format!("{index}.checked_add({}).unwrap()", start.ty.constant(columns)))
+                }
                 1.. => self.arithmetic(&index, Op::Add, &start.ty.constant(columns)),
                 _ => self.arithmetic(&index, Op::Sub, &start.ty.constant(-columns)),
             };

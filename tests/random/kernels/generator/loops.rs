@@ -30,7 +30,8 @@ impl Generator {
         let others = self.pick(&[0, 0, 1, 1, 2]);
         let first = self.rng.usize(..=others);
         self.statements(first);
-        let check = self.pick(&[Self::read, Self::read, Self::read, Self::write, Self::assertion, Self::stencil]);
+        let check =
+            self.pick(&[Self::read, Self::read, Self::read, Self::write, Self::assertion, Self::stencil]);
         check(self).or_else(|| self.read());
         self.statements(others - first);
     }
@@ -55,7 +56,11 @@ impl Generator {
 
     /// `start + distance`, in a way that may hide their relation.
     fn end(&mut self, start: &Value, distance: &Value) -> Value {
-        let end = start.apply(Op::Add, self.pick(&[Overflow::Plain, Overflow::Wrapping, Overflow::Saturating]), distance);
+        let end = start.apply(
+            Op::Add,
+            self.pick(&[Overflow::Plain, Overflow::Wrapping, Overflow::Saturating]),
+            distance,
+        );
         let end = match self.rng.u8(..8) {
             0 => end.renamed(format!("black_box({end})")),
             1 => Value { low: 0, ..end.renamed(format!("{end}.min({})", self.small_variable(end.ty))) },
@@ -79,7 +84,9 @@ impl Generator {
         let (small, least) = (self.small_variable(USIZE), USIZE.constant(slice.length as i128 / 8));
         let step = match self.one_in(4) {
             true => "thread::count()".to_owned(),
-            false => small.apply(Op::Add, self.pick(&[Overflow::Wrapping, Overflow::Saturating]), &least).to_string(),
+            false => small
+                .apply(Op::Add, self.pick(&[Overflow::Wrapping, Overflow::Saturating]), &least)
+                .to_string(),
         };
         let step = if self.one_in(3) { format!("{small}.wrapping_mul(31) | 1") } else { step };
         let (counter, name) = (Value::new(self.name("k"), USIZE, 0, slice.length as i128 - 1), &slice.name);
@@ -99,7 +106,8 @@ impl Generator {
         let mut adapters = Vec::from_iter(self.one_in(5).then(|| ".rev()".to_owned()));
         if has_steps {
             let step = if self.one_in(4) { self.small_constant(USIZE) } else { self.small_variable(USIZE) };
-            let step = if step.low == 0 { Value { low: 1, ..step.renamed(format!("{step}.max(1)")) } } else { step };
+            let step =
+                if step.low == 0 { Value { low: 1, ..step.renamed(format!("{step}.max(1)")) } } else { step };
             distance = distance.apply(Op::Mul, self.pick(&[Overflow::Wrapping, Overflow::Saturating]), &step);
             if self.one_in(2) {
                 distance = distance.apply(Op::Add, Overflow::Saturating, &ty.constant(1));
@@ -196,7 +204,10 @@ impl Generator {
         let items = match (&written, width) {
             (Some(_), _) => format!("{part}.chunks_exact_mut({width})"),
             (None, 1) => self.pick(&[format!("{part}.iter()"), format!("{part}.iter().rev()")]),
-            (None, _) => self.pick(&[format!("{part}.chunks_exact({width})"), format!("{part}.windows({width}).step_by({width})")]),
+            (None, _) => self.pick(&[
+                format!("{part}.chunks_exact({width})"),
+                format!("{part}.windows({width}).step_by({width})"),
+            ]),
         };
         self.block(format!("for ({counter}, {item}) in {items}.enumerate()"), |this| {
             this.scope.loans.extend(slice.borrowed());
@@ -206,7 +217,8 @@ impl Generator {
                 let value = this.expression(slice.element, 1);
                 this.line(format!("{item}[{}] ^= {value};", width - 1));
             } else {
-                let elements = (0..width).map(|at| if width == 1 { format!("(*{item})") } else { format!("{item}[{at}]") });
+                let elements = (0..width)
+                    .map(|at| if width == 1 { format!("(*{item})") } else { format!("{item}[{at}]") });
                 elements.for_each(|element| this.observe(&slice.element.any(element)));
             }
             this.loop_body();

@@ -121,7 +121,11 @@ pub fn program(seed: u64) -> Program {
     let (group, element, count, align) = rng.choice(GROUPS).unwrap();
     let element = Int::named(element);
     let mut generator = Generator {
-        index_types: [USIZE, rng.choice(INTS).unwrap(), rng.choice([USIZE, Int::named("u8"), Int::named("u32")]).unwrap()],
+        index_types: [
+            USIZE,
+            rng.choice(INTS).unwrap(),
+            rng.choice([USIZE, Int::named("u8"), Int::named("u32")]).unwrap(),
+        ],
         elements: [element, rng.choice(INTS).unwrap()],
         group: (element, count),
         weights: statements::weights(&mut rng),
@@ -164,8 +168,9 @@ impl Generator {
         self.scope.jumps.push("return");
         let dynamic_shared = if waits { self.declare_shared() } else { None };
 
-        // Consecutive seeds start with each kind in turn, so that a short run has them all.
-        self.statement_of_kind(seed);
+        // Consecutive seeds start with each kind in turn, so that a short run has them all. It comes twice, since
+        // many are near misses on purpose.
+        (0..2).for_each(|_| self.statement_of_kind(seed));
         // These are slow to compile. A short run has one that is optimized, and one that is not.
         if matches!(seed % 197, 1 | 19) {
             self.long_run();
@@ -185,7 +190,8 @@ impl Generator {
         let columns = (0..ROW).map(|at| (format!("row[{at}]"), at < COUNTS));
         for (word, is_count) in columns.chain((0..3).map(|at| (format!("uniform[{at}]"), at == 0))) {
             let range = if is_count { 0..=MAX_COUNT } else { CALM };
-            let (ty, word) = (self.index_type(), Value::new(word, U64, (*range.start()).into(), (*range.end()).into()));
+            let (ty, word) =
+                (self.index_type(), Value::new(word, U64, (*range.start()).into(), (*range.end()).into()));
             let value = self.bind(if is_count { "n" } else { "a" }, word.cast(ty));
             if is_count {
                 self.scope.counts.push(value);
@@ -238,7 +244,14 @@ impl Generator {
         variable
     }
 
-    fn add_slice(&mut self, name: &str, element: Int, length: usize, access: Access, loans: Vec<String>) -> Slice {
+    fn add_slice(
+        &mut self,
+        name: &str,
+        element: Int,
+        length: usize,
+        access: Access,
+        loans: Vec<String>,
+    ) -> Slice {
         self.scope.loans.extend(loans.clone());
         let slice = Slice { name: name.to_owned(), element, length, access, loans };
         self.scope.slices.push(slice.clone());

@@ -46,8 +46,14 @@ impl Generator {
         let second = self.slice_of(first.element).filter(|second| second.name != first.name)?;
         written.and_then(|_| self.write());
         let skipped = usize::from(second.length > 1 && self.one_in(3));
-        let text = format!("if {} {{ &{}[..] }} else {{ &{}[{skipped}..] }}", self.condition(), first.name, second.name);
-        let (length, loans) = (first.length.min(second.length - skipped), [first.borrowed(), second.borrowed()].concat());
+        let text = format!(
+            "if {} {{ &{}[..] }} else {{ &{}[{skipped}..] }}",
+            self.condition(),
+            first.name,
+            second.name
+        );
+        let (length, loans) =
+            (first.length.min(second.length - skipped), [first.borrowed(), second.borrowed()].concat());
         self.bind_slice(text, first.element, length, loans)
     }
 
@@ -72,15 +78,23 @@ impl Generator {
     pub(super) fn static_table(&mut self) -> Option<()> {
         if self.one_in(2) {
             let element = self.pick(&["u8", "i16", "u32", "u64"]);
-            return self.bind_slice(format!("&TABLE_{}", element.to_uppercase()), Int::named(element), 256, Vec::new());
+            return self.bind_slice(
+                format!("&TABLE_{}", element.to_uppercase()),
+                Int::named(element),
+                256,
+                Vec::new(),
+            );
         }
         let (name, element, length) = (self.name("S"), self.element_type(), self.pick(&[1, 3, 3, 5, 16]));
-        let [first, second] = [length, length + 2].map(|length| list(0..length, |_| self.edge_constant(element).to_string()));
+        let [first, second] =
+            [length, length + 2].map(|length| list(0..length, |_| self.edge_constant(element).to_string()));
         if self.one_in(2) {
             self.line(format!("static {name}: [{element}; {length}] = [{first}];"));
             return self.bind_slice(format!("&{name}"), element, length, Vec::new());
         }
-        self.line(format!("static {name}: [Option<&[{element}]>; 3] = [Some(&[{first}]), None, Some(&[{second}])];"));
+        self.line(format!(
+            "static {name}: [Option<&[{element}]>; 3] = [Some(&[{first}]), None, Some(&[{second}])];"
+        ));
         let (which, fallback) = (self.position(3).cast(USIZE), self.slice_of(element));
         let (other, loans) = fallback.map_or((format!("{name}[0].unwrap()"), Vec::new()), |slice| {
             (format!("&{}[..]", slice.name), slice.borrowed())
@@ -114,7 +128,8 @@ impl Generator {
 
     pub(super) fn assign_reference(&mut self) -> Option<()> {
         let reference = self.pick_late(&self.scope.references.clone())?;
-        let lives_as_long = |slice: &Slice| slice.borrowed().iter().all(|loan| reference.loans.contains(loan));
+        let lives_as_long =
+            |slice: &Slice| slice.borrowed().iter().all(|loan| reference.loans.contains(loan));
         let slice = self.slice_of(reference.element).filter(lives_as_long)?;
         let (condition, option) = (self.condition(), self.option_in(&slice));
         self.line(format!("if {condition} {{ {} = {option}; }}", reference.name));

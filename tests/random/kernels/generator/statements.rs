@@ -10,7 +10,7 @@ use crate::list;
 type Kind = fn(&mut Generator) -> Option<()>;
 
 /// Each with its usual weight. Their number has no factor in common with that of the builds.
-const KINDS: [(u32, Kind); 29] = [
+const KINDS: [(u32, Kind); 31] = [
     (8, Generator::range_loop),
     (2, Generator::byte_products),
     (10, Generator::stencil),
@@ -19,13 +19,13 @@ const KINDS: [(u32, Kind); 29] = [
     (1, Generator::long_product),
     (3, Generator::copy),
     (2, Generator::local_array),
-    (2, Generator::convert),
+    (3, Generator::declare_reference),
     (6, Generator::while_loop),
     (3, Generator::group),
     (3, Generator::choose_slice),
     (3, Generator::iterator_loop),
     (2, Generator::call),
-    (3, Generator::declare_reference),
+    (2, Generator::convert),
     (2, Generator::static_table),
     (2, Generator::subslice),
     (5, Generator::branch),
@@ -40,6 +40,8 @@ const KINDS: [(u32, Kind); 29] = [
     (6, Generator::assign_reference),
     (10, Generator::refill),
     (8, Generator::collective),
+    (1, Generator::scramble_array),
+    (1, Generator::aligned_rows),
 ];
 
 pub(super) fn weights(rng: &mut Rng) -> Vec<u32> {
@@ -109,8 +111,14 @@ impl Generator {
         let (condition, [value, bound]) = self.requirement();
         let statement = match self.rng.u8(..6) {
             0 => format!("assert!({condition}, \"no room\");"),
-            1 => format!("assert!(({condition}) {} ({}), \"no room\");", self.pick(&["&&", "&", "|"]), self.requirement().0),
-            2 => format!("if {} {{ assert!({condition}, \"{{}} is too much\", {value}); }}", self.condition()),
+            1 => format!(
+                "assert!(({condition}) {} ({}), \"no room\");",
+                self.pick(&["&&", "&", "|"]),
+                self.requirement().0
+            ),
+            2 => {
+                format!("if {} {{ assert!({condition}, \"{{}} is too much\", {value}); }}", self.condition())
+            }
             _ => format!("assert!({condition}, \"{{}} against {{}}\", {value}, {bound});"),
         };
         self.line(statement);
@@ -136,7 +144,9 @@ impl Generator {
         };
         if self.one_in(4) {
             let value = self.expression(U64, 0);
-            self.block(format!("match {value} % 4"), |this| ["0 =>", "2 =>", "_ =>"].into_iter().for_each(|head| this.block(head, arm)));
+            self.block(format!("match {value} % 4"), |this| {
+                ["0 =>", "2 =>", "_ =>"].into_iter().for_each(|head| this.block(head, arm))
+            });
         } else {
             let condition = self.condition();
             self.block(format!("if {condition}"), arm);
@@ -151,7 +161,8 @@ impl Generator {
     fn call(&mut self) -> Option<()> {
         (self.scope.depth < 2).then_some(())?;
         let (name, read) = (self.name("f"), self.slice());
-        let written = self.free_slice(Access::Write).filter(|slice| slice.name != read.name && self.one_in(2));
+        let written =
+            self.free_slice(Access::Write).filter(|slice| slice.name != read.name && self.one_in(2));
         let mut slices = vec![Slice { access: Access::Read, loans: Vec::new(), ..read }];
         slices.extend(written);
         // Their names stay, but a counter is no longer one.
@@ -164,13 +175,15 @@ impl Generator {
 
         let borrow = |slice: &Slice| if slice.access == Access::Write { "&mut " } else { "&" };
         let scalars = list(&values, |value| format!("{value}: {}", value.ty));
-        let parameters = list(&slices, |slice| format!("{}: {}[{}]", slice.name, borrow(slice), slice.element));
+        let parameters =
+            list(&slices, |slice| format!("{}: {}[{}]", slice.name, borrow(slice), slice.element));
         let arguments = list(&slices, |slice| format!("{}{}[..]", borrow(slice), slice.name));
         let call = format!("(h, {}, {arguments})", list(&values, Value::to_string));
         let types = list(0..1 + values.len() + slices.len(), |_| "_".to_owned());
         let attribute = self.pick(&["#[inline(never)]", "#[inline(never)]", "#[inline]"]);
 
-        let inner = Scope { values, counts, slices, repeats: self.scope.repeats, depth: 2, ..Scope::default() };
+        let inner =
+            Scope { values, counts, slices, repeats: self.scope.repeats, depth: 2, ..Scope::default() };
         let outer = std::mem::replace(&mut self.scope, inner);
         self.line(format!("{attribute}\nfn {name}(mut h: u64, {scalars}, {parameters}) -> u64 {{"));
         self.pick(&[Self::stencil, Self::range_loop, Self::step_loop])(self);

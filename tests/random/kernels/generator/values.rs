@@ -87,7 +87,8 @@ pub enum Overflow {
 impl Value {
     /// A range that the type cannot hold becomes all of the type.
     pub fn new(text: impl Into<String>, ty: Int, low: i128, high: i128) -> Self {
-        let (low, high) = if ty.min() <= low && high <= ty.max() { (low, high) } else { (ty.min(), ty.max()) };
+        let (low, high) =
+            if ty.min() <= low && high <= ty.max() { (low, high) } else { (ty.min(), ty.max()) };
         Self { text: text.into(), ty, low, high }
     }
 
@@ -96,7 +97,11 @@ impl Value {
     }
 
     pub fn cast(&self, ty: Int) -> Self {
-        if ty == self.ty { self.clone() } else { Self::new(format!("({self} as {ty})"), ty, self.low, self.high) }
+        if ty == self.ty {
+            self.clone()
+        } else {
+            Self::new(format!("({self} as {ty})"), ty, self.low, self.high)
+        }
     }
 
     pub fn is_below(&self, length: usize) -> bool {
@@ -111,11 +116,14 @@ impl Value {
             Op::Sub => ('-', "sub", i128::saturating_sub),
             Op::Mul => ('*', "mul", i128::saturating_mul),
         };
-        let mut corners = [self.low, self.high].map(|a| [other.low, other.high].map(|b| function(a, b))).concat();
+        let mut corners =
+            [self.low, self.high].map(|a| [other.low, other.high].map(|b| function(a, b))).concat();
         corners.sort();
         let (low, high) = (corners[0], corners[3]);
         let text = match overflow {
-            Overflow::Plain if self.ty.min() <= low && high <= self.ty.max() => format!("({self} {sign} {other})"),
+            Overflow::Plain if self.ty.min() <= low && high <= self.ty.max() => {
+                format!("({self} {sign} {other})")
+            }
             Overflow::Plain | Overflow::Wrapping => format!("{self}.wrapping_{name}({other})"),
             Overflow::Saturating => format!("{self}.saturating_{name}({other})"),
         };
