@@ -64,7 +64,7 @@ impl Config {
         // rustc splits the value at spaces, so words without dashes belong to the path before them.
         let options =
             [sess.opts.cg.llvm_args.join(" "), env::var(OPTIONS_VARIABLE).unwrap_or_default()].join(" ");
-        for option in options.trim().replace(" -", "\0-").split_terminator('\0') {
+        for option in options.trim().replace(" -", "\0-").split_terminator('\0').map(str::trim_end) {
             match option.split_once('=') {
                 None if option == "--fmad" => config.fmad = true,
                 None if option == "--inspect" => config.inspect = true,

@@ -18,6 +18,8 @@ fn a_skipped_pass_leaves_its_work_undone_and_the_kernel_right() {
     assert!(ptx("", "").contains("ld.global.nc"));
     assert!(!ptx("", "--skip=mark-invariant-loads").contains("ld.global.nc"));
     assert!(!ptx("--limit=0", "").contains("ld.global.nc"));
+    // As `./y.sh bisect` sets it, with a space that follows another.
+    assert!(!ptx(" --limit=0", "--fmad").contains("ld.global.nc"));
 }
 
 #[test]

@@ -199,7 +199,9 @@ impl Generator {
         let width = self.pick(&[1, 1, 2, 4]);
         (slice.length >= FEW * width).then_some(())?;
         let (start, count) = (self.start_in(&slice, FEW * width), self.count(USIZE));
-        let part = format!("{}[{start}..][..{count} * {width}]", slice.name);
+        // The start may read the slice, which it cannot while that is borrowed for writing.
+        self.line(format!("let start = {start};"));
+        let part = format!("{}[start..][..{count} * {width}]", slice.name);
         let (counter, item) = (Value::new(self.name("k"), USIZE, 0, FEW as i128), self.name("e"));
         let items = match (&written, width) {
             (Some(_), _) => format!("{part}.chunks_exact_mut({width})"),
