@@ -35,6 +35,9 @@ pub(crate) enum Command {
         /// The benchmarks to run, in place of all
         #[arg(value_parser = PossibleValuesParser::new(bench::names()))]
         names: Vec<String>,
+        /// For `everyday` alone: kernels, --goal, --set FOLDER or --trace KERNEL
+        #[arg(last = true)]
+        options: Vec<OsString>,
     },
     Pack {
         #[command(flatten)]

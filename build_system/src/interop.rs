@@ -1,9 +1,10 @@
-//! Finds or fetches what the tests of C++ and Python programs need, and lints the Python.
+//! Finds or fetches what the tests of C++ and Python programs need, and numpy, and lints the Python.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::bench::EVERYDAY;
 use crate::context::Context;
 use crate::fetch::{Registry, Source, Tool};
 use crate::{Result, process};
@@ -55,7 +56,18 @@ const PYTHON_PACKAGES: Tool = Tool {
     by_hand: "install Python 3.10 or later with pip",
 };
 
-/// Folders with Python.
+pub(crate) const NUMPY: Tool = Tool {
+    title: "numpy",
+    folder: "numpy-2",
+    // No one release has wheels for all of Python 3.10 to 3.14.
+    sources: &[source(
+        Registry::PyPi,
+        &["numpy==2.2.6; python_version < '3.11'", "numpy==2.3.4; python_version >= '3.11'"],
+    )],
+    by_hand: "install Python 3.10 or later with pip",
+};
+
+/// Folders with Python, besides the benchmark's.
 const PYTHON_SOURCES: [&str; 3] =
     ["crates/sim/driver/tests/driver", "example/python", "tests/interop/programs"];
 
@@ -93,14 +105,18 @@ pub(crate) fn provide(context: &Context, tests: &mut Command) -> Result {
 
 pub(crate) fn lint_python(context: &Context) -> Result {
     process::step("lint", "ruff and mypy");
-    let packages = PYTHON_PACKAGES.fetch(&context.folders.cache)?;
-    let run = |arguments: &[&str]| {
+    let cache = &context.folders.cache;
+    let packages = process::prepend(&[PYTHON_PACKAGES.fetch(cache)?, NUMPY.fetch(cache)?], "PYTHONPATH");
+    let tool = |arguments: &[&str]| {
         let mut python = context.command("python3");
         python.env("PYTHONPATH", &packages).env("MYPY_CACHE_DIR", context.folders.target.join("mypy"));
-        process::run(python.env("RUFF_NO_CACHE", "true").arg("-m").args(arguments).args(PYTHON_SOURCES))
+        python.env("RUFF_NO_CACHE", "true").arg("-m").args(arguments);
+        python
     };
-    run(&["ruff", "format", "--check", "--line-length=110"])?;
-    run(&["ruff", "check"])?;
+    process::run(tool(&["ruff", "format", "--check", "--line-length=110", EVERYDAY]).args(PYTHON_SOURCES))?;
+    process::run(tool(&["ruff", "check", EVERYDAY]).args(PYTHON_SOURCES))?;
     // NVIDIA's bindings come without types.
-    run(&["mypy", "--strict", "--ignore-missing-imports"])
+    process::run(tool(&["mypy", "--strict", "--ignore-missing-imports"]).args(PYTHON_SOURCES))?;
+    // Each set has a `cases.py`, so modules are named by their paths.
+    process::run(tool(&["mypy", "--strict", "--explicit-package-bases", EVERYDAY]).env("MYPYPATH", EVERYDAY))
 }

@@ -62,9 +62,9 @@ fn run(context: &Context, command: Command) -> Result {
             build::build(context, build)?;
             checks::test(context, &context.device(device.sim), &options)
         }
-        Command::Bench { build, names } => {
+        Command::Bench { build, names, options } => {
             build::build(context, build)?;
-            bench::run(context, &names)
+            bench::run(context, &names, &options)
         }
         Command::Pack { build, arch, only } => {
             build::build(context, build)?;

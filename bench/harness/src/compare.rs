@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::compilers::Variant;
-use crate::launch::{self, Gpu};
+use crate::gpu::Gpu;
 use crate::sass::{self, Sass};
 use crate::sets::{SETS, Set};
-use crate::{Result, chart};
+use crate::{Result, chart, launch};
 
 const STRICT: Variant = Variant::Ours { fmad: false };
 
 #[derive(Clone, Copy)]
-pub struct Figures {
+pub(crate) struct Figures {
     pub sass: Sass,
     occupancy: u64,
     /// Executed PTX instructions, counted once for each warp.
@@ -22,7 +22,7 @@ pub struct Figures {
     sectors: u64,
 }
 
-pub struct Pair {
+pub(crate) struct Pair {
     pub set: &'static Set,
     pub kernel: &'static str,
     pub variant: Variant,

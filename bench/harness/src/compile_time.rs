@@ -1,16 +1,21 @@
 //! Times both compilers from source to cubin, and ours on ever more kernels.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 use std::{fs, io, mem};
 
-use crate::compilers::{nvcc, rustc_ptx};
+use cargo_metadata::Message;
+
+use crate::compilers::{nvcc, output, rustc_ptx};
 use crate::sets::SETS;
 use crate::{Result, growth};
 
 pub const ARCH: &str = "sm_90";
 const RUNS: usize = 7;
+const EVERYDAY_PACKAGE: &str = "ptx-bench-everyday";
+const EVERYDAY_TWINS: &str = "bench/everyday/twins.cu";
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -21,14 +26,19 @@ pub struct Cost {
     pub megabytes: i64,
 }
 
-pub fn run(folder: &Path) -> Result {
+pub fn run(folder: &Path, cargo_flags: &[OsString]) -> Result {
     fs::create_dir_all(folder)?;
     let cubin = folder.join("timed.cubin");
+    let everyday = device_compiler(EVERYDAY_PACKAGE, cargo_flags, &cubin)?;
     println!("From source to a cubin for {ARCH} on this CPU, the quickest of several runs.\n");
     println!("| Source | Seconds | CPU seconds | MB |\n|{}", " --- |".repeat(4));
     let print = |what: &str, Cost { seconds, cpu_seconds, megabytes }| {
         println!("| {what} | {seconds:.2} | {cpu_seconds:.2} | {megabytes} |");
     };
+    let twins = nvcc(Path::new(EVERYDAY_TWINS), ARCH, false, "cubin", &cubin);
+    let [theirs, ours] = quickest(&mut [twins, everyday], RUNS)?;
+    print("everyday, nvcc", theirs);
+    print("everyday, ours", ours);
     for set in SETS.iter().filter(|set| !set.is_typed) {
         let source = Path::new(set.source);
         let mut commands = [
@@ -46,6 +56,21 @@ pub fn run(folder: &Path) -> Result {
         print(&format!("{} kernels, ours", copies * SETS[0].kernels.len()), cost);
     }
     growth::run(folder)
+}
+
+/// Builds a package of the workspace, and returns the very command with which `ptx-build` compiled its kernels.
+fn device_compiler(package: &str, cargo_flags: &[OsString], cubin: &Path) -> Result<Command> {
+    let mut cargo = Command::new("cargo");
+    cargo.args(["build", "--package", package, "--message-format=json-render-diagnostics"]).args(cargo_flags);
+    let messages = output(cargo.env("PTX_ARCH", ARCH))?;
+    let variables = Message::parse_stream(messages.as_bytes()).flatten().flat_map(|message| match message {
+        Message::BuildScriptExecuted(script) => script.env,
+        _ => Vec::new(),
+    });
+    let script = variables.filter(|(name, _)| name == "PTX_RUSTC").last();
+    let mut rustc = Command::new("/bin/sh");
+    rustc.arg(script.ok_or(format!("{package} has no kernels"))?.1).args(["--emit=link", "-o"]).arg(cubin);
+    Ok(rustc)
 }
 
 /// The first set several times over, each in a module of its own.

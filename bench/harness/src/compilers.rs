@@ -25,7 +25,7 @@ pub enum Variant {
 
 impl Variant {
     /// The Rust variants that are compared with nvcc for a set.
-    pub fn rust(set: &Set) -> [Self; 3] {
+    pub(crate) fn rust(set: &Set) -> [Self; 3] {
         [
             Self::Ours { fmad: false },
             Self::Ours { fmad: true },
@@ -38,7 +38,7 @@ impl Variant {
     }
 
     /// The path of a set's cubin. The PTX is in the same folder.
-    pub fn cubin(self, set: &Set, folder: &Path) -> PathBuf {
+    pub(crate) fn cubin(self, set: &Set, folder: &Path) -> PathBuf {
         let (name, fused) = (set.name, if self.is_fused() { "-fmad" } else { "" });
         folder.join(match self {
             Self::Nvcc { .. } => format!("nvcc{fused}.cubin"),
@@ -76,9 +76,7 @@ pub fn rustc_ptx(source: &Path, arch: &str, cubin: &Path) -> Command {
 pub fn build(arch: &str, folder: &Path, is_wanted: fn(&Variant) -> bool) -> Result {
     fs::create_dir_all(folder)?;
     for fmad in [false, true] {
-        let cubin = Variant::Nvcc { fmad }.cubin(&SETS[0], folder);
-        output(&mut nvcc(Path::new(ALL_CUDA), arch, fmad, "ptx", &cubin))?;
-        assemble(arch, fmad, &cubin)?;
+        build_twins(Path::new(ALL_CUDA), arch, fmad, &Variant::Nvcc { fmad }.cubin(&SETS[0], folder))?;
     }
     for set in &SETS {
         for variant in Variant::rust(set).into_iter().filter(is_wanted) {
@@ -99,6 +97,12 @@ pub fn build(arch: &str, folder: &Path, is_wanted: fn(&Variant) -> bool) -> Resu
     Ok(())
 }
 
+/// Has nvcc write a cubin, and its PTX beside it.
+pub fn build_twins(source: &Path, arch: &str, fmad: bool, cubin: &Path) -> Result {
+    output(&mut nvcc(source, arch, fmad, "ptx", cubin))?;
+    assemble(arch, fmad, cubin)
+}
+
 fn assemble(arch: &str, fmad: bool, cubin: &Path) -> Result {
     let mut ptxas = Command::new("ptxas");
     ptxas.args([format!("-arch={arch}"), format!("-fmad={fmad}")]).arg(cubin.with_extension("ptx"));
@@ -106,7 +110,7 @@ fn assemble(arch: &str, fmad: bool, cubin: &Path) -> Result {
 }
 
 /// A package to be made around one source file.
-pub struct Package<'a> {
+pub(crate) struct Package<'a> {
     pub name: &'a str,
     pub source: &'a Path,
     pub profile: &'a str,
@@ -138,7 +142,7 @@ fn cargo(
     Ok(cargo)
 }
 
-pub fn cargo_with_our_backend(package: &Package<'_>, folder: &Path) -> Result<Command> {
+pub(crate) fn cargo_with_our_backend(package: &Package<'_>, folder: &Path) -> Result<Command> {
     let dist = PathBuf::from(env::var_os("RUSTC_CODEGEN_PTX_DIST").ok_or("start this through ./y.sh bench")?);
     let library = serde_json::to_string(&env::current_dir()?.join("crates/ptx-device"))?;
     let mut cargo = cargo(package, folder, &format!("[dependencies]\nptx-device.path = {library}\n"))?;

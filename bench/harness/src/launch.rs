@@ -1,26 +1,18 @@
 //! Launches a job through the driver API, which treats nvcc's modules and ours alike.
 
-use std::cell::Cell;
-use std::ffi::{CString, c_void};
-use std::fs;
+use std::ffi::c_void;
 use std::path::Path;
 use std::sync::Arc;
 
-use ptx_host::cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DriverError, result, sys};
+use ptx_host::cudarc::driver::{CudaSlice, CudaStream, DevicePtr, result, sys};
 
 use crate::Result;
 use crate::compilers::Variant;
+use crate::gpu::Gpu;
 use crate::job::{Field, Job};
 use crate::sets::Set;
 
-pub struct Gpu {
-    pub device: ptx_host::Device,
-    pub stream: Arc<CudaStream>,
-    /// Whether some PTX has been loaded in place of its cubin.
-    pub uses_ptx: Cell<bool>,
-}
-
-/// A kernel with fresh buffers. Its module stays loaded until the program ends.
+/// A kernel with fresh buffers.
 pub struct Launch<'a> {
     stream: &'a Arc<CudaStream>,
     job: &'a Job,
@@ -30,30 +22,7 @@ pub struct Launch<'a> {
 }
 
 impl Gpu {
-    pub fn open() -> Result<Self> {
-        let device = ptx_host::Device::open(0)?;
-        Ok(Self { stream: device.context().default_stream(), device, uses_ptx: Cell::new(false) })
-    }
-
-    /// Loads a cubin, or the PTX beside it if the device cannot run that.
-    fn load(&self, cubin: &Path) -> Result<sys::CUmodule> {
-        let load = |path: &Path| -> Result<_> {
-            let mut image = fs::read(path).map_err(|error| format!("{}: {error}", path.display()))?;
-            image.push(0);
-            // SAFETY: the image is a whole module that ends in a zero.
-            Ok(unsafe { result::module::load_data(image.as_ptr().cast()) })
-        };
-        if !self.device.is_simulator() {
-            match load(cubin)? {
-                Err(DriverError(sys::CUresult::CUDA_ERROR_NO_BINARY_FOR_GPU)) => {}
-                module => return Ok(module?),
-            }
-        }
-        self.uses_ptx.set(true);
-        Ok(load(&cubin.with_extension("ptx"))??)
-    }
-
-    pub fn prepare<'a>(
+    pub(crate) fn prepare<'a>(
         &'a self,
         folder: &Path,
         set: &Set,
@@ -61,9 +30,7 @@ impl Gpu {
         kernel: &str,
         job: &'a Job,
     ) -> Result<Launch<'a>> {
-        let module = self.load(&variant.cubin(set, folder))?;
-        // SAFETY: the module is never unloaded.
-        let function = unsafe { result::module::get_function(module, CString::new(kernel)?) }?;
+        let function = self.function(&variant.cubin(set, folder), kernel)?;
         let buffers =
             job.buffers.iter().map(|words| Ok(self.stream.clone_htod(words)?)).collect::<Result<Vec<_>>>()?;
         let bytes = |field: &Field| match field {

@@ -1,50 +1,45 @@
-//! Compares Rust kernels with their twins: the same kernels in CUDA C++, compiled by nvcc. `./y.sh bench`
-//! starts it; see docs/performance.md.
+//! The command line of the benchmark.
 
-mod chart;
-mod compare;
-mod compile_time;
-mod compilers;
-mod growth;
-mod job;
-mod launch;
-mod sass;
-mod sets;
-mod timing;
-
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{PathBuf, absolute};
 use std::process::ExitCode;
 
-use crate::compilers::Variant;
+use clap::Parser;
+use ptx_bench::compilers::{self, Variant};
+use ptx_bench::{Result, compare, compile_time, timing};
 
-type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+/// Compares Rust kernels with their twins in CUDA C++. Start it from the root of the checkout.
+#[derive(Parser)]
+enum Command {
+    /// Compile all twins into the folder, for an architecture such as sm_90
+    Build { arch: String, folder: PathBuf },
+    /// Compile only those that `time` needs
+    BuildTimed { arch: String, folder: PathBuf },
+    /// Count and check what `build sm_90` has made, on the simulator
+    Compare { folder: PathBuf },
+    /// Time and check it on a GPU. This needs only the folder
+    Time { folder: PathBuf },
+    /// Time the compilers
+    Compile {
+        folder: PathBuf,
+        /// The flags with which cargo builds the workspace
+        #[arg(last = true, default_value = "--release")]
+        cargo_flags: Vec<OsString>,
+    },
+}
 
-const USAGE: &str = "usage: ptx-bench COMMAND FOLDER, from the root of the checkout
-  build ARCH        Compile all twins into the folder, for an architecture such as sm_90
-  build-timed ARCH  Compile only those that `time` needs
-  compare           Count and check what `build sm_90` has made, on the simulator
-  time              Time and check it on a GPU. This needs only the folder
-  compile           Time the compilers";
-
-fn run() -> Result {
-    let mut arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    let folder = std::path::absolute(Path::new(&arguments.pop().ok_or(USAGE)?))?;
-    match arguments.iter().map(|argument| argument.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
-        ["build", arch] => compilers::build(arch, &folder, |_| true),
-        ["build-timed", arch] => {
-            compilers::build(arch, &folder, |variant| matches!(variant, Variant::Ours { .. }))
+fn run(command: Command) -> Result {
+    match command {
+        Command::Build { arch, folder } => compilers::build(&arch, &absolute(folder)?, |_| true),
+        Command::BuildTimed { arch, folder } => {
+            compilers::build(&arch, &absolute(folder)?, |variant| matches!(variant, Variant::Ours { .. }))
         }
-        ["compare"] => compare::run(&folder),
-        ["time"] => timing::run(&folder),
-        ["compile"] => compile_time::run(&folder),
-        _ => Err(USAGE.into()),
+        Command::Compare { folder } => compare::run(&folder),
+        Command::Time { folder } => timing::run(&folder),
+        Command::Compile { folder, cargo_flags } => compile_time::run(&absolute(folder)?, &cargo_flags),
     }
 }
 
 fn main() -> ExitCode {
-    if let Err(error) = run() {
-        eprintln!("error: {error}");
-        return ExitCode::FAILURE;
-    }
-    ExitCode::SUCCESS
+    ptx_bench::exit_code(run(Command::parse()))
 }

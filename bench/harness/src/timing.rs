@@ -4,15 +4,12 @@
 
 use std::path::Path;
 
-use ptx_host::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
-
-use crate::Result;
 use crate::compilers::Variant;
-use crate::launch::{self, Gpu, Launch};
+use crate::gpu::Gpu;
 use crate::sets::{SETS, Set};
+use crate::stopwatch::{LAUNCHES, ROUNDS, copy_bandwidth, medians};
+use crate::{Result, launch};
 
-const ROUNDS: usize = 9;
-const LAUNCHES: u16 = 10;
 /// What a job's buffers should take: several times the largest L2 cache, so that memory is what is timed.
 const BYTES: usize = 256 << 20;
 /// Beyond this, the kernels that compute much and move little would take too long.
@@ -61,7 +58,7 @@ fn compare(gpu: &Gpu, folder: &Path, set: &Set, kernel: &str, peak: Option<f64>)
         let (mut theirs, mut ours) = (prepare(Variant::Nvcc { fmad })?, prepare(Variant::Ours { fmad })?);
         launch::check(kernel, Variant::Ours { fmad }, &job, &ours.output()?, &theirs.output()?)?;
         let Some(peak) = peak else { continue };
-        let [theirs, ours] = medians(gpu, [&mut theirs, &mut ours], Launch::start)?;
+        let [theirs, ours] = medians(gpu, [&mut || theirs.start(), &mut || ours.start()], &|| Ok(()))?;
         let (bytes, name) = (job.bytes() as f64, set.name);
         print!(
             "| {name} | `{kernel}` | {fmad} | {:.0} | {theirs:.1} | {ours:.1} | {:.3} |",
@@ -71,32 +68,4 @@ fn compare(gpu: &Gpu, folder: &Path, set: &Set, kernel: &str, peak: Option<f64>)
         println!(" {:.0} | {:.0}% |", bytes / ours / 1e3, 100.0 * bytes / ours / peak);
     }
     Ok(())
-}
-
-/// The bytes that the driver's copy within the device reads and writes in a microsecond.
-fn copy_bandwidth(gpu: &Gpu) -> Result<f64> {
-    let (from, mut to) = (gpu.stream.alloc_zeros::<u8>(2 * BYTES)?, gpu.stream.alloc_zeros::<u8>(2 * BYTES)?);
-    let [time] = medians(gpu, [&mut to], |to| Ok(gpu.stream.memcpy_dtod(&from, to)?))?;
-    Ok((from.len() + to.len()) as f64 / time)
-}
-
-/// The median microseconds that `start` takes for each subject. They are interleaved, so that a change of
-/// clock speed affects all alike.
-fn medians<T, const N: usize>(
-    gpu: &Gpu,
-    mut subjects: [&mut T; N],
-    start: impl Fn(&mut T) -> Result,
-) -> Result<[f64; N]> {
-    let mut times = [[0.0; ROUNDS]; N];
-    for round in 0..ROUNDS {
-        for (subject, times) in subjects.iter_mut().zip(&mut times) {
-            // A warm-up launch, which keeps the GPU busy while the host queues the rest.
-            start(subject)?;
-            let before = gpu.stream.record_event(Some(CU_EVENT_DEFAULT))?;
-            (0..LAUNCHES).try_for_each(|_| start(subject))?;
-            let after = gpu.stream.record_event(Some(CU_EVENT_DEFAULT))?;
-            times[round] = f64::from(before.elapsed_ms(&after)?) * 1e3 / f64::from(LAUNCHES);
-        }
-    }
-    Ok(times.map(|mut times| *times.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1))
 }

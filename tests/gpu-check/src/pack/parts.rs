@@ -30,7 +30,12 @@ pub(crate) const PARTS: [(&str, &str, Fill); 15] = [
     ("gallery", "The gallery's programs against the CPU", |packer| {
         Ok(vec![packer.program("ptx-gallery", 75, "path tracer: ")?])
     }),
-    ("timings", "The benchmark's kernels beside nvcc's, and the bandwidth of a copy", timings),
+    ("timings", "The benchmark's kernels beside nvcc's, and the bandwidth of a copy", |packer| {
+        Ok(vec![
+            timings(packer, "everyday", "ptx-everyday-timing", "build", 75)?,
+            timings(packer, "kernels", "ptx-bench", "build-timed", 80)?,
+        ])
+    }),
     ("typed-debug", "`typed` in a debug build", |packer| {
         typed("ptx-tests-typed-debug", "typed_debug").pack(packer)
     }),
@@ -89,25 +94,20 @@ fn interop(packer: &Packer) -> Result<Vec<Case>> {
     .pack(packer)
 }
 
-fn timings(packer: &Packer) -> Result<Vec<Case>> {
-    let program = packer.program("ptx-bench", 80, "All results agree with nvcc's")?;
-    let (bench, work) = (packer.folder.join("bin/bench"), packer.folder.with_file_name("bench"));
-    let data = packer.add_data("timings", &program, |arch, folder| {
+/// The package's program fills a folder by its subcommand `build`, and reads it by `time`.
+fn timings(packer: &Packer, name: &str, package: &str, build: &str, oldest: u32) -> Result<Case> {
+    let program = packer.program(package, oldest, "All results agree with nvcc's")?;
+    let bench = packer.folder.join("bin").join(&program.name);
+    let work = packer.folder.with_file_name(&program.name);
+    let data = packer.add_data(&format!("timings/{name}"), &program, |arch, folder| {
         // Cargo's files stay there, for the next time.
         let work = work.join(arch);
-        process::run(Command::new(&bench).args(["build-timed", arch]).arg(&work))?;
+        process::run(Command::new(&bench).args([build, arch]).arg(&work))?;
         let mut modules = files::list(&work)?.into_iter().filter(|file| file.is_file());
         modules.try_for_each(|file| files::install(&file, &folder.join(file.file_name().unwrap_or_default())))
     })?;
     let command = [program.command.clone(), vec!["time".to_owned(), data]].concat();
-    Ok(vec![Case {
-        name: "kernels".to_owned(),
-        command,
-        seconds: 150,
-        load: Load::Alone,
-        is_shown: true,
-        ..program
-    }])
+    Ok(Case { name: name.to_owned(), command, seconds: 150, load: Load::Alone, is_shown: true, ..program })
 }
 
 /// The opt levels, each with the texts that the names of its tests hold.
