@@ -45,17 +45,23 @@ fn keeps_going(text: &str) -> Option<bool> {
     ["stop", "continue"].contains(&text).then_some(text == "continue")
 }
 
+fn is_on(text: &str) -> Option<bool> {
+    ["0", "1"].contains(&text).then_some(text == "1")
+}
+
 impl Config {
     pub(crate) fn from_environment() -> Result<Self, String> {
         let from_one_to =
             |most: usize| move |text: &str| number(text).filter(|count| (1..=most).contains(count));
         let counters = std::env::var_os("PTX_SIM_COUNTERS").filter(|value| !value.is_empty() && value != "0");
+        let count_lines = variable("PTX_SIM_LINE_COUNTERS", "`0` or `1`", is_on)?.unwrap_or(false);
         let options = Options {
             seed: variable("PTX_SIM_SEED", "a whole number", number)?,
             step_limit: variable("PTX_SIM_STEP_LIMIT", "a whole number", number)?,
             threads: variable("PTX_SIM_THREADS", "a number from 1 to 1024", from_one_to(1024))?,
             keep_going: variable("PTX_SIM_ON_FINDING", "`stop` or `continue`", keeps_going)?.unwrap_or(false),
-            count: counters.is_some(),
+            count: counters.is_some() || count_lines,
+            count_lines,
             ..variable("PTX_SIM_CHECK", "a list of `race`, `nc`, `uninit` or `all`", checks)?
                 .unwrap_or_default()
         };

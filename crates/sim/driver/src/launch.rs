@@ -4,9 +4,9 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ptx_sim_engine::{Arch, Counters, HeapDemand, Kernel, Launch};
-use serde_json::{Map, Value, json};
+use ptx_sim_engine::{Arch, HeapDemand, Kernel, Launch};
 
+use crate::counters;
 use crate::driver::{Handle, NO_OWNER, driver};
 use crate::ffi::Pointer;
 use crate::limits::KernelRequirements;
@@ -17,7 +17,6 @@ use crate::stream::Stream;
 
 pub(crate) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 pub(crate) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
-const COUNTERS_FORMAT: u32 = 1;
 
 #[derive(Clone, Copy)]
 pub(crate) struct LaunchConfig {
@@ -176,7 +175,7 @@ pub(crate) fn launch(
         outcome.findings.iter().for_each(log);
         warn_if_heap_too_small(&function, &mut outcome.heap, limits.heap_bytes, settings.arch());
         if settings.options.count {
-            record_counters(&launch, &outcome.counters, settings.counters_file.as_deref());
+            counters::record(&launch, &outcome, settings.counters_file.as_deref());
         }
         outcome.report.map_or(Ok(()), |report| Err(Error::from(report.kind).because(report)))
     }))
@@ -205,20 +204,5 @@ fn print(output: &[u8]) {
         unsafe { libc::fflush(std::ptr::null_mut()) };
         let mut stdout = std::io::stdout().lock();
         _ = stdout.write_all(output).and_then(|()| stdout.flush());
-    }
-}
-
-/// Writes one line of JSON.
-fn record_counters(launch: &Launch<'_>, counters: &Counters, file: Option<&std::path::Path>) {
-    let counts: Map<_, _> =
-        counters.entries().map(|(name, count)| (name.into(), Value::from(count))).collect();
-    let (kernel, grid, block) = (&launch.kernel.name, launch.grid, launch.block);
-    let line = json!({
-        "version": COUNTERS_FORMAT, "kernel": kernel, "grid": grid, "block": block, "counts": counts,
-    });
-    let Some(path) = file else { return log(line) };
-    let file = std::fs::File::options().create(true).append(true).open(path);
-    if let Err(error) = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes())) {
-        log(format!("cannot write the counters to {}: {error}", path.display()));
     }
 }

@@ -10,6 +10,7 @@ mod api;
 mod capture;
 mod config;
 mod context;
+mod counters;
 mod driver;
 mod graph;
 mod launch;

@@ -370,6 +370,18 @@ impl Function {
         if access.count == 1 { &store.operands[3..] } else { &self.lists[store.list as usize].inputs }
     }
 
+    /// The source position of the instruction at `pc`, then each call that it was inlined into. Line 0 means
+    /// that the compiler knows none, and is left out.
+    pub(crate) fn source_positions(&self, pc: u32) -> impl Iterator<Item = &SourcePosition> {
+        let innermost = self.positions.get(self.origins[pc as usize].position as usize);
+        std::iter::successors(innermost, |position| self.positions.get(position.inlined_at? as usize))
+            .filter(|position| position.line > 0)
+    }
+
+    pub(crate) fn file_name(&self, position: &SourcePosition) -> Option<&str> {
+        self.files.iter().find(|file| file.0 == position.file).map(|file| file.1.as_str())
+    }
+
     /// The branch targets of the instruction at `pc`.
     pub(crate) fn targets(&self, pc: usize) -> &[u32] {
         match &self.code[pc].op {

@@ -29,6 +29,7 @@ mod syntax;
 pub use arch::{Arch, Resources};
 pub use check::counters::Counters;
 pub use check::heap::HeapDemand;
+pub use check::line_counters::LineCounters;
 pub use error::{LoadError, LoadErrorKind};
 pub use exec::{Launch, Limits, Outcome};
 pub use fault::{FaultKind, Report};

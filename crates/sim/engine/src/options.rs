@@ -18,6 +18,8 @@ pub struct Options {
     pub step_limit: Option<u64>,
     /// Fill in [`crate::Counters`].
     pub count: bool,
+    /// With `count`, fill in [`crate::Outcome::lines`] too.
+    pub count_lines: bool,
     /// How many host threads run blocks; all cores if absent.
     pub threads: Option<usize>,
 }

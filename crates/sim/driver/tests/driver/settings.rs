@@ -58,11 +58,39 @@ fn counters_go_to_a_file_as_lines_of_json() {
         let lines = Vec::from_iter(text.lines().map(|line| line.parse::<serde_json::Value>().unwrap()));
         assert_eq!((lines.len(), &lines[1]["version"], &lines[1]["kernel"]), (2, &1.into(), &"add".into()));
         assert_eq!([&lines[1]["counts"]["global_requests"], &lines[1]["counts"]["global_sectors"]], [4, 16]);
+        assert_eq!(lines[1].get("lines"), None);
         let manual = std::fs::read_to_string(source("../../../../../docs/simulator.md")).unwrap();
         assert!(
             lines[1]["counts"].as_object().unwrap().keys().all(|name| manual.contains(&format!("`{name}`")))
         );
     });
+}
+
+#[test]
+fn line_counters_are_added_on_request() {
+    let ptx = cr#".version 8.0 .target sm_80 .address_size 64
+        .entry k(.param .u64 unused) {
+            .reg .b32 r;
+            mov.u32 r, 0;
+            .loc 1 7 1
+            add.u32 r, r, 1;
+            ret;
+        }
+        .file 1 "a b/caf\303\251.rs""#;
+    let printed = output_in_isolation(&[("PTX_SIM_LINE_COUNTERS", "1")], || {
+        start();
+        let module = get(|module| unsafe { cuModuleLoadData(module, ptx.as_ptr().cast()) });
+        ok(launch(function(module, c"k"), [1, 40, 0], DEFAULT, 0));
+        ok(unsafe { cuCtxSynchronize() });
+    });
+    let Some(printed) = printed else { return };
+    let record = printed.lines().find_map(|line| line.split_once("ptx-sim: ")).expect(&printed).1;
+    let record: serde_json::Value = record.parse().unwrap();
+    let expected = serde_json::json!([
+        { "file": null, "line": null, "counts": { "warp_instructions": 2, "thread_instructions": 40 } },
+        { "file": "a b/café.rs", "line": 7, "counts": { "warp_instructions": 4, "thread_instructions": 80 } },
+    ]);
+    assert_eq!((&record["version"], &record["lines"]), (&1.into(), &expected));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use super::state::block::BlockState;
 use super::state::grid::Grid;
 use super::state::warp::{Group, State, Warp};
 use super::state::worker::Worker;
+use crate::check::counters::Counters;
 use crate::ir::{Function, Site};
 use crate::program::Module;
 use crate::syntax::Space;
@@ -65,6 +66,13 @@ impl<'a> Executor<'a> {
     #[inline(always)]
     pub(super) fn function(&self, frame: u32) -> &'a Function {
         &self.module.routines[self.warp.frames[frame as usize].routine as usize].function
+    }
+
+    /// Adds to the running instruction's own counters, if lines are counted.
+    pub(super) fn count_at_site(&mut self, counted: &Counters) {
+        if self.grid.launch.options.count_lines {
+            self.worker.site_counters.entry(self.site()).or_default().add(counted);
+        }
     }
 
     /// Counts a read that could be part of a spin-wait.

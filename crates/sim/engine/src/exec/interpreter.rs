@@ -8,6 +8,7 @@ use std::sync::atomic::{Ordering, fence};
 use super::executor::{Executor, Pause};
 use super::instructions::call::Transfer;
 use super::state::warp::{Group, State};
+use crate::check::counters::Counters;
 use crate::check::skipped_barrier::ExitedThread;
 use crate::fault::{FaultKind, Result};
 use crate::ir::{Function, Instruction, Op, Operand, ScalarFn};
@@ -36,7 +37,7 @@ fn on_halves(f: ScalarFn, mode: Mode, a: u64, b: u64, c: u64) -> u64 {
 impl Executor<'_> {
     /// Runs `group` until it diverges, blocks, reaches `reconvergence_rank`, or jumps after more than
     /// `budget` instructions. Its remaining lanes then go back to the warp's groups.
-    pub(super) fn run_group<const TRACKS_TAINT: bool>(
+    pub(super) fn run_group<const TRACKS_TAINT: bool, const COUNTS_LINES: bool>(
         &mut self,
         group: Group,
         mut reconvergence_rank: u32,
@@ -61,6 +62,10 @@ impl Executor<'_> {
             if TRACKS_TAINT {
                 self.group.pc = pc;
                 self.propagate_taint(instruction, function, &registers, active)?;
+            }
+            if COUNTS_LINES {
+                self.group.pc = pc;
+                self.count_issue(instruction, active);
             }
             pc += 1;
             match instruction.op {
@@ -110,6 +115,19 @@ impl Executor<'_> {
             });
         }
         Ok(pause)
+    }
+
+    /// Counts for one instruction what `run_group` counts for the launch.
+    fn count_issue(&mut self, instruction: &Instruction, active: Mask) {
+        let (mask, weight) = (self.group.mask, u64::from(instruction.weight));
+        let is_branch = matches!(instruction.op, Op::Branch(_));
+        self.count_at_site(&Counters {
+            warp_instructions: weight,
+            thread_instructions: weight * u64::from(mask.count_ones()),
+            branches: is_branch.into(),
+            divergent_branches: (is_branch && active != 0 && active != mask).into(),
+            ..Counters::default()
+        });
     }
 
     #[inline(never)]
@@ -198,8 +216,10 @@ impl Executor<'_> {
         }
         let is_divergent =
             mask != self.group.mask || lanes(mask).any(|lane| target(lane) != target(first_lane(mask)));
-        self.worker.counters.branches += 1;
-        self.worker.counters.divergent_branches += u64::from(is_divergent);
+        let counted =
+            Counters { branches: 1, divergent_branches: is_divergent.into(), ..Counters::default() };
+        self.worker.counters.add(&counted);
+        self.count_at_site(&counted);
         Ok(())
     }
 }

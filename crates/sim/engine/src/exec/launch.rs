@@ -2,6 +2,7 @@
 
 use crate::check::counters::Counters;
 use crate::check::heap::HeapDemand;
+use crate::check::line_counters::LineCounters;
 use crate::fault::Report;
 use crate::options::Options;
 use crate::program::{Kernel, Module};
@@ -48,6 +49,8 @@ pub struct Outcome {
     pub findings: Vec<Report>,
     pub heap: HeapDemand,
     pub counters: Counters,
+    /// With [`Options::count_lines`], the share of each source line that ran.
+    pub lines: Vec<LineCounters>,
     /// What the kernel printed.
     pub output: Vec<u8>,
 }

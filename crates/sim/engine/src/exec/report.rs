@@ -26,12 +26,10 @@ impl Grid<'_> {
         let routine = &self.launch.module.routines[site.routine as usize];
         let (function, origin) = (&routine.function, routine.function.origins[site.pc as usize]);
         let source = |position: &SourcePosition| {
-            let file = function.files.iter().find(|file| file.0 == position.file).map_or("?", |file| &file.1);
+            let file = function.file_name(position).unwrap_or("?");
             format!("{file}:{}:{}", position.line, position.column)
         };
-        let caller = |position: &&SourcePosition| function.positions.get(position.inlined_at? as usize);
-        let mut positions = std::iter::successors(function.positions.get(origin.position as usize), caller)
-            .filter(|p| p.line > 0);
+        let mut positions = function.source_positions(site.pc);
         let place = positions.next().map(|position| format!(" at {}", source(position))).unwrap_or_default();
         let first = format!(
             "    in `{:#}`{place} (PTX line {})\n",

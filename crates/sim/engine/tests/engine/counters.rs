@@ -1,6 +1,6 @@
 //! The counters, on access patterns whose cost the CUDA programming guide works out.
 
-use ptx_sim_engine::Counters;
+use ptx_sim_engine::{Counters, Options};
 
 use crate::support::{Device, kernel};
 
@@ -89,4 +89,79 @@ fn diverged_lanes_meet_again_wherever_the_text_puts_the_join() {
     );
     let counters = count(&exit_first, [1, 32]);
     assert_eq!((counters.divergent_branches, counters.global_requests, counters.global_sectors), (31, 1, 4));
+}
+
+/// Three blocks of one warp, on two host threads.
+fn count_lines(
+    declarations: &str,
+    body: &str,
+    uninitialized: bool,
+) -> Vec<(Option<(String, u32)>, Counters)> {
+    let files = ".file 1 \"a b/caf\\303\\251.rs\"\n.file 2 \"callee.rs\"\n";
+    let mut device = Device::new(&(kernel(declarations, body) + files));
+    device.options =
+        Options { count: true, count_lines: true, uninitialized, threads: Some(2), ..device.options };
+    let buffer = device.upload(&[0u32; 4096]);
+    let outcome = device.launch("k", [3, 1, 1], [32, 1, 1], &[buffer.start()]);
+    assert!(outcome.report.is_none());
+    for (index, (name, total)) in outcome.counters.entries().enumerate() {
+        let shares = outcome.lines.iter().map(|line| line.counters.entries().nth(index).unwrap().1);
+        assert_eq!(shares.sum::<u64>(), total, "{name}");
+    }
+    outcome.lines.into_iter().map(|line| (line.source, line.counters)).collect()
+}
+
+/// The counts of three warps that each issue `instructions` for `lanes`.
+fn issued(instructions: u64, lanes: u64) -> Counters {
+    let warp_instructions = 3 * instructions;
+    Counters { warp_instructions, thread_instructions: warp_instructions * lanes, ..Counters::default() }
+}
+
+fn at(line: u32) -> Option<(String, u32)> {
+    Some(("a b/café.rs".to_owned(), line))
+}
+
+#[test]
+fn each_line_has_its_own_sectors_conflicts_and_divergence() {
+    let body = "
+        .loc 1 10 1\n mad.wide.u32 d0, t, 128, data;
+        .loc 1 20 1\n mov.u32 r1, tile; mad.lo.u32 r1, t, 128, r1; st.shared.u32 [r1], t;
+        .loc 1 10 9\n ld.u32 r1, [d0];
+        .loc 1 30 1\n setp.lt.u32 p0, t, 16; @p0 bra join;
+        .loc 1 31 1\n add.u32 r1, r1, 1;
+        join:
+        .loc 1 0 0\n";
+    let expected = [
+        (None, issued(FRAME, 32)),
+        (
+            at(10),
+            Counters { global_requests: 3, global_sectors: 96, global_sectors_ideal: 12, ..issued(2, 32) },
+        ),
+        (at(20), Counters { shared_requests: 3, shared_bank_conflicts: 93, ..issued(3, 32) }),
+        (at(30), Counters { branches: 3, divergent_branches: 3, ..issued(2, 32) }),
+        (at(31), issued(1, 16)),
+    ];
+    for uninitialized in [false, true] {
+        assert_eq!(count_lines(".shared .align 4 .b8 tile[4096];", body, uninitialized), expected);
+    }
+}
+
+#[test]
+fn a_callee_and_a_jump_table_count_at_their_own_lines() {
+    let body = "
+        .loc 1 1 1\n call f; call f;
+        .loc 1 2 1\n and.b32 r1, t, 1; table: .branchtargets even, odd; brx.idx r1, table;
+        even:
+        .loc 1 3 1\n add.u32 r1, r1, 1;
+        odd:
+        .loc 1 4 1\n";
+    let expected = [
+        (None, issued(FRAME - 1, 32)),
+        (at(1), issued(2, 32)),
+        (at(2), Counters { branches: 3, divergent_branches: 3, ..issued(2, 32) }),
+        (at(3), issued(1, 16)),
+        (at(4), issued(1, 32)),
+        (Some(("callee.rs".to_owned(), 7)), issued(2, 32)),
+    ];
+    assert_eq!(count_lines(".func f() {\n.loc 2 7 1\n ret; }", body, false), expected);
 }

@@ -6,6 +6,7 @@
 use smallvec::SmallVec;
 
 use super::translate::{AccessKind, Location};
+use crate::check::counters::Counters;
 use crate::check::race::Event;
 use crate::check::shadow::words;
 use crate::exec::executor::{Executor, LaneAccess, Pause};
@@ -162,7 +163,7 @@ impl Executor<'_> {
     }
 
     fn count_request(&mut self, size: u64, kind: AccessKind) {
-        let counters = &mut self.worker.counters;
+        let mut counters = Counters::default();
         for space in [Space::Global, Space::Shared, Space::Local] {
             let accesses = self.request.iter().filter(|access| access.space == space);
             let accesses: SmallVec<[_; 32]> = accesses.map(|access| (access.lane, access.address)).collect();
@@ -175,5 +176,7 @@ impl Executor<'_> {
             }
         }
         self.request.clear();
+        self.worker.counters.add(&counters);
+        self.count_at_site(&counters);
     }
 }

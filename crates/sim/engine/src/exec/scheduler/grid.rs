@@ -10,12 +10,21 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::block::Progress;
 use crate::check::counters::Counters;
+use crate::check::line_counters::{self, SiteCounters};
 use crate::exec::launch::{Launch, Outcome};
 use crate::exec::state::block::Block;
 use crate::exec::state::grid::Grid;
 use crate::exec::state::worker::{Random, Worker};
 use crate::fault::{FaultKind, Report, Result};
 use crate::parallel;
+
+/// What a worker leaves when it ends.
+struct Finished {
+    counters: Counters,
+    site_counters: SiteCounters,
+    /// The block that failed, if one did.
+    failure: Option<(u64, Box<Report>)>,
+}
 
 impl Launch<'_> {
     pub fn run(&self) -> Outcome {
@@ -32,8 +41,10 @@ impl Launch<'_> {
         grid.workspace.iter().for_each(|workspace| memory.release(workspace));
         let mut outcome = std::mem::take(&mut *grid.outcome());
         outcome.output = grid.output.into_inner().unwrap_or_else(PoisonError::into_inner).into_bytes();
-        results.iter().for_each(|(counters, _)| outcome.counters.add(counters));
-        let failures = results.into_iter().filter_map(|(_, failure)| failure);
+        results.iter().for_each(|worker| outcome.counters.add(&worker.counters));
+        outcome.lines =
+            line_counters::by_line(self.module, results.iter().map(|worker| &worker.site_counters));
+        let failures = results.into_iter().filter_map(|worker| worker.failure);
         outcome.report = failures.min_by_key(|(block, _)| *block).map(|(_, report)| *report);
         outcome
     }
@@ -51,8 +62,8 @@ impl Grid<'_> {
         Some(self.next_block.fetch_add(1, Relaxed)).filter(|&block| block < self.blocks)
     }
 
-    /// The main loop of a worker. Returns its counters, and the block that failed, if one did.
-    fn work(&self) -> (Counters, Option<(u64, Box<Report>)>) {
+    /// The main loop of a worker.
+    fn work(&self) -> Finished {
         let mut worker = Worker { random: self.launch.options.seed.map(Random), ..Worker::default() };
         let mut current = 0;
         self.livelock.enter();
@@ -63,7 +74,8 @@ impl Grid<'_> {
                 .report(FaultKind::SimulatorBug, "the simulator panicked; the kernel may be right".into()))
         });
         self.failed.fetch_or(result.is_err(), Relaxed);
-        (worker.counters, result.err().map(|report| (current, report)))
+        let failure = result.err().map(|report| (current, report));
+        Finished { counters: worker.counters, site_counters: worker.site_counters, failure }
     }
 
     fn run_blocks(&self, worker: &mut Worker, current: &mut u64) -> Result<()> {

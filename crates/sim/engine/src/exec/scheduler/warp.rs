@@ -53,13 +53,15 @@ impl Executor<'_> {
                 .for_each(|group| group.state = State::Ready);
         }
         let (end, mut has_polled) = (self.warp.steps + TIME_SLICE, false);
-        let limit = self.grid.launch.options.step_limit.unwrap_or(u64::MAX);
+        let options = self.grid.launch.options;
+        let limit = options.step_limit.unwrap_or(u64::MAX);
         while let Some((group, reconvergence_rank)) = self.next_group() {
             let budget = end.min(limit).saturating_sub(self.warp.steps);
-            let pause = if self.grid.launch.options.uninitialized {
-                self.run_group::<true>(group, reconvergence_rank, budget)?
-            } else {
-                self.run_group::<false>(group, reconvergence_rank, budget)?
+            let pause = match (options.uninitialized, options.count_lines) {
+                (false, false) => self.run_group::<false, false>(group, reconvergence_rank, budget)?,
+                (false, true) => self.run_group::<false, true>(group, reconvergence_rank, budget)?,
+                (true, false) => self.run_group::<true, false>(group, reconvergence_rank, budget)?,
+                (true, true) => self.run_group::<true, true>(group, reconvergence_rank, budget)?,
             };
             if self.warp.steps > limit {
                 let message = format!("is still running after its warp has issued {limit} instructions");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::check::counters::Counters;
+use crate::check::line_counters::SiteCounters;
 use crate::check::livelock::CycleDetector;
 use crate::check::race::{AccessHistory, Event};
 use crate::check::shadow::Shadow;
@@ -22,6 +23,8 @@ pub(crate) struct Worker {
     /// Holds the value of a load whose unused bytes are out of bounds.
     pub padded_value: [u128; 2],
     pub counters: Counters,
+    /// Empty unless lines are counted.
+    pub site_counters: SiteCounters,
     pub shadow: GlobalShadow,
     pub random: Option<Random>,
     pub cycle_detector: CycleDetector,
