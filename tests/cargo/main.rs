@@ -11,5 +11,6 @@ mod inspect;
 mod installation;
 #[path = "../host/mock.rs"]
 mod mock;
+mod profile;
 mod project;
 mod sources;

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use cargo_metadata::{Artifact, BuildScript, Message};
 use ptx_abi::Manifest;
@@ -42,7 +42,7 @@ pub(crate) fn program() -> Command {
 }
 
 /// `cargo SUBCOMMAND...`, followed by the user's arguments.
-fn command(installation: &Installation, subcommand: &[&str], options: &CargoOptions) -> Command {
+pub(crate) fn command(installation: &Installation, subcommand: &[&str], options: &CargoOptions) -> Command {
     let mut cargo = program();
     if !options.arch.is_empty() {
         cargo.env(ARCH_VARIABLE, options.arch.join(","));
@@ -66,6 +66,11 @@ pub(crate) fn run_on_device(subcommand: &str, options: RunOptions) -> Result {
     // By the end the first warning has scrolled away.
     let status = cargo.status().map_err(cannot_start)?;
     device::warn_of_fallback(&reason);
+    exit_with(status)
+}
+
+/// Passes on how a program ended. A signal becomes the status that a shell would give it.
+pub(crate) fn exit_with(status: ExitStatus) -> ! {
     std::process::exit(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
 }
 

@@ -6,7 +6,9 @@ mod cargo;
 mod doctor;
 mod inspect;
 mod new;
+mod profile;
 mod setup;
+mod source_files;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
@@ -35,6 +37,8 @@ enum Command {
     Test(cargo::RunOptions),
     /// Show each kernel's registers, stack, shared memory, occupancy and panic checks
     Inspect(inspect::Options),
+    /// Run it on the simulator, and count instructions, memory traffic and divergence for each line
+    Profile(cargo::CargoOptions),
     /// Check the compiler, the CUDA tools and the driver
     Doctor,
     /// Build the compiler and the simulator. The other commands do so when they need to
@@ -67,6 +71,7 @@ fn main() -> ExitCode {
         Ok(Command::Run(options)) => cargo::run_on_device("run", options),
         Ok(Command::Test(options)) => cargo::run_on_device("test", options),
         Ok(Command::Inspect(options)) => inspect::run(options),
+        Ok(Command::Profile(options)) => profile::run(options),
         Ok(Command::Doctor) => doctor::run(),
         Ok(Command::Setup) => setup::run(),
         Err(help) if !help.use_stderr() => print(&help.to_string()),
