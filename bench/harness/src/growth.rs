@@ -38,7 +38,7 @@ pub fn run(folder: &Path) -> Result {
     }
     let access = "*y += x[i + K];";
     row("200 accesses", "release", &kernel(access, 200), 3)?;
-    row("2,000 accesses", "release", &kernel(access, 2000), 3)?;
+    row("2,000 accesses", "release", &kernel(access, 2000), 1)?;
     row("600 accesses, debug", "dev", &kernel(access, 600), 1)?;
 
     let table: Vec<u8> = (0..TABLE_BYTES).map(|at| (at.wrapping_mul(0x9e37_79b1) >> 24) as u8).collect();
