@@ -4,6 +4,7 @@ use ptx_abi::{Kernel, Param};
 use rustc_abi::{BackendRepr, FieldsShape, PointerKind, Size, Variants};
 use rustc_middle::ty::layout::{HasTyCtxt, LayoutCx, LayoutOf, TyAndLayout};
 use rustc_middle::ty::{self, Instance, Ty, TyCtxt};
+use rustc_span::Symbol;
 use rustc_target::callconv::FnAbi;
 
 use super::layouts::{doc, type_name};
@@ -19,6 +20,12 @@ pub(crate) const OLD_PARAM_LIMIT: u64 = 4096;
 pub(crate) const FROZEN_ATTRIBUTE: &str = "ptx-frozen";
 /// Another, of the same form: `offset:limit` for the length of each slice.
 pub(crate) const LENGTHS_ATTRIBUTE: &str = "ptx-lengths";
+/// `offset:1` for those lengths and the sizes of views, and `offset:0` for any other `usize`.
+pub(crate) const SIZES_ATTRIBUTE: &str = "ptx-sizes";
+/// `offset:0` for the start of each view, whose buffer no other argument reaches.
+pub(crate) const VIEWS_ATTRIBUTE: &str = "ptx-views";
+/// On a `#[kernel]` that may get a specialized entry, the dimensions that it states.
+pub(crate) const SPECIALIZABLE_ATTRIBUTE: &str = "ptx-specializable";
 
 /// The manifest's entry for a kernel. Reports parameters past the limit.
 pub(crate) fn describe<'tcx>(
@@ -64,6 +71,8 @@ pub(crate) fn param_facts<'tcx>(tcx: TyCtxt<'tcx>, layout: TyAndLayout<'tcx>) ->
     let facts = [
         (FROZEN_ATTRIBUTE, in_all_parts(&cx, layout, frozen_offsets)),
         (LENGTHS_ATTRIBUTE, in_all_parts(&cx, layout, length_limits)),
+        (SIZES_ATTRIBUTE, in_all_parts(&cx, layout, sizes)),
+        (VIEWS_ATTRIBUTE, in_all_parts(&cx, layout, view_starts)),
     ];
     let text = |numbers: Numbers| {
         numbers.iter().map(|(offset, number)| format!("{offset}:{number}")).collect::<Vec<_>>().join(",")
@@ -127,4 +136,24 @@ fn length_limits<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option
     let limit =
         cx.layout_of(element).ok().and_then(|element| (i64::MAX as u64).checked_div(element.size.bytes()));
     Some(Vec::from_iter(limit.map(|limit| (layout.fields.offset(1).bytes(), limit))))
+}
+
+fn sizes<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<Numbers> {
+    let of_buffer = |numbers: Numbers| numbers.into_iter().map(|(offset, _)| (offset, 1)).collect();
+    if layout.ty == cx.tcx().types.usize {
+        Some(vec![(0, 0)])
+    } else if is_view(cx.tcx(), layout.ty) {
+        Some((8..layout.size.bytes()).step_by(8).map(|offset| (offset, 1)).collect())
+    } else {
+        length_limits(cx, layout).map(of_buffer)
+    }
+}
+
+fn view_starts<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<Numbers> {
+    is_view(cx.tcx(), layout.ty).then(|| vec![(0, 0)]).or(layout.ty.is_any_ptr().then(Vec::new))
+}
+
+/// `ptx_device`'s `Raw`: a pointer, then sizes.
+fn is_view(tcx: TyCtxt<'_>, ty: Ty<'_>) -> bool {
+    ty.ty_adt_def().is_some_and(|adt| tcx.is_diagnostic_item(Symbol::intern("ptx_view"), adt.did()))
 }

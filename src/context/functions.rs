@@ -6,6 +6,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::module::Linkage;
 use inkwell::types::FunctionType;
 use inkwell::values::{FunctionValue, GlobalValue};
+use ptx_abi::specialized::Derived;
 use rustc_abi::CanonAbi;
 use rustc_codegen_ssa::traits::*;
 use rustc_hir::attrs::{InlineAttr, Linkage as RustLinkage, OptimizeAttr};
@@ -124,6 +125,16 @@ impl<'tcx> PreDefineCodegenMethods<'tcx> for CodegenCx<'_, '_, 'tcx> {
                 kernel.typed = Some(declaration.typed);
             }
             self.record_kernel(&mut kernel, abi);
+            // All blocks of a cooperative launch must be resident, which the user works out for the general entry.
+            let has_room =
+                kernel::params_bound(&kernel) + size_of::<Derived>() as u64 <= kernel::OLD_PARAM_LIMIT;
+            if let Some(typed) = kernel.typed.as_ref().filter(|_| has_room && !kernel.cooperative) {
+                let (key, value) = (kernel::SPECIALIZABLE_ATTRIBUTE, typed.dimensions.to_string());
+                function.add_attribute(
+                    AttributeLoc::Function,
+                    self.ll.context.create_string_attribute(key, &value),
+                );
+            }
             self.extras.kernels.push(kernel);
         }
     }

@@ -44,7 +44,7 @@ pub(super) fn describe(assembled: &Assembled, arch: Arch, program: &Program) -> 
     let module_attributes =
         if program.kernels.is_empty() { Vec::new() } else { attributes(&elf, ".nv.info")? };
     let bounds = program.calls.stack_bounds(|function| assembled.frames.get(function).copied().unwrap_or(0));
-    let describe_kernel = |kernel: &Kernel| {
+    let describe_entry = |kernel: &Kernel| {
         let symbol =
             elf.symbol_by_name(&kernel.name).ok_or_else(|| format!("it has no kernel `{}`", kernel.name))?;
         let value = |wanted: u8| {
@@ -73,6 +73,12 @@ pub(super) fn describe(assembled: &Assembled, arch: Arch, program: &Program) -> 
         described.barriers = barriers(&elf, kernel)?;
         described.recursion =
             stack.is_none().then(|| Recursion::new(bound.base, bound.per_call.unwrap_or(0)));
+        Ok::<_, String>(described)
+    };
+    let describe_kernel = |kernel: &Kernel| {
+        let mut described = describe_entry(kernel)?;
+        described.specialized =
+            kernel.specialized_entry().map(|entry| describe_entry(&entry)).transpose()?.map(Box::new);
         Ok(described)
     };
     Ok(Cubin::new(

@@ -22,7 +22,7 @@ use crate::errors::{self, Obstacle};
 use crate::llvm::{self, Machine, Node};
 use crate::passes::analysis::call_graph::CallGraph;
 use crate::passes::builtins::spaces;
-use crate::passes::{Manager, Stage};
+use crate::passes::{self, Manager, Stage};
 
 /// The start of every name in NVIDIA's libdevice.
 const LIBDEVICE_PREFIX: &str = "__nv_";
@@ -83,7 +83,12 @@ impl Linker<'_> {
         let renamed: FxHashMap<String, String> = names::make_legal(&module);
         let mut kernels: Vec<Kernel> = self.inputs.kernels().cloned().collect();
         for kernel in &mut kernels {
-            kernel.name = renamed.get(&kernel.name).unwrap_or(&kernel.name).clone();
+            let rename = |name: &mut String| name.clone_from(&renamed.get(name).unwrap_or(name).clone());
+            rename(&mut kernel.name);
+            if let Some(typed) = &mut kernel.typed {
+                typed.specialized = passes::specialized_entry(&module, &kernel.name);
+                typed.specialized.iter_mut().for_each(|entry| rename(&mut entry.name));
+            }
         }
         kernels.sort_by(|a, b| a.name.cmp(&b.name));
         kernels.dedup_by(|a, b| a.name == b.name);
@@ -219,7 +224,9 @@ impl Linker<'_> {
         let context = llvm::new_context();
         let module = self.gather(&context, machine);
         let mut reported = FxHashSet::default();
-        for (root, obstacle) in blocked.iter().filter(|(_, obstacle)| reported.insert(obstacle)) {
+        // A specialized entry does nothing that its general one does not.
+        let general = blocked.iter().filter(|(root, _)| llvm::global_named(&module, root).is_some());
+        for (root, obstacle) in general.filter(|(_, obstacle)| reported.insert(obstacle)) {
             let route = route::find(self.sess, &context, &module, root, obstacle);
             errors::kernel_reaches(self.sess.dcx(), obstacle, &route);
         }

@@ -4,11 +4,13 @@ use inkwell::IntPredicate;
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
-use inkwell::values::{AsValueRef, InstructionOpcode as Op, MetadataValue};
+use inkwell::llvm_sys::debuginfo::{
+    LLVMGetMetadataKind, LLVMMetadataKind, LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode,
+};
+use inkwell::values::{AsValueRef, BasicMetadataValueEnum, InstructionOpcode as Op, MetadataValue};
 use rustc_data_structures::fx::FxHashMap;
 
-use super::{Emitter, Node, Type, Value, enum_attribute};
+use super::{Emitter, Node, Type, Value, enum_attribute, kind_id};
 
 /// How a loop is to be unrolled.
 #[derive(Clone, Copy)]
@@ -122,6 +124,24 @@ impl<'ll> Node<'ll> {
         self.as_instruction().is_some_and(|result| result.get_no_signed_wrap_flag() == Ok(true))
     }
 
+    /// States that an instruction's result fits as an unsigned integer, and as a signed one.
+    pub(crate) fn set_no_wrap(self, unsigned: bool, signed: bool) {
+        if matches!(self.opcode(), Some(Op::Add | Op::Sub | Op::Mul | Op::Shl)) {
+            // SAFETY: these instructions have both flags.
+            unsafe {
+                LLVMSetNUW(self.raw(), (unsigned || self.has_no_unsigned_wrap()).into());
+                LLVMSetNSW(self.raw(), (signed || self.has_no_signed_wrap()).into());
+            }
+        }
+    }
+
+    /// The name and the axis of the register that a call reads, such as `ctaid` and 0.
+    pub(crate) fn special_register(self) -> Option<(String, u8)> {
+        let name = self.callee()?.name();
+        let (register, axis) = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?.split_once('.')?;
+        Some((register.to_owned(), (0..).zip(["x", "y", "z"]).find(|&(_, known)| known == axis)?.0))
+    }
+
     fn metadata(self, kind: &str) -> Option<MetadataValue<'ll>> {
         let context = self.block()?.get_context();
         self.as_instruction()?.get_metadata(context.get_kind_id(kind))
@@ -134,6 +154,34 @@ impl<'ll> Node<'ll> {
         let [start, end] =
             [start, end].map(|end| Node::from(Value::from(end.into_int_value())).as_constant());
         Some([start?, end?])
+    }
+
+    /// Whether an instruction only computes its result, from its operands and the thread's registers.
+    pub(crate) fn is_pure(self) -> bool {
+        let Some(call) = self.as_call() else {
+            let touches_memory = matches!(
+                self.opcode(),
+                Some(
+                    Op::Load
+                        | Op::Store
+                        | Op::AtomicRMW
+                        | Op::AtomicCmpXchg
+                        | Op::Fence
+                        | Op::VAArg
+                        | Op::Alloca
+                )
+            );
+            return !touches_memory && self.as_instruction().is_some_and(|it| !it.is_terminator());
+        };
+        let callee = self.callee().expect("it is a call");
+        let attribute = |name| {
+            let (place, kind) = (AttributeLoc::Function, kind_id(name));
+            call.get_enum_attribute(place, kind)
+                .or_else(|| callee.as_function()?.get_enum_attribute(place, kind))
+        };
+        attribute("memory").is_some_and(|memory| memory.get_enum_value() == 0)
+            && (attribute("willreturn").is_some() || callee.is_inline_asm())
+            && !callee.asm_has_side_effects()
     }
 
     /// Whether a load or store is neither atomic nor volatile.
@@ -188,6 +236,33 @@ impl<'ll> Emitter<'_, 'll> {
             call.add_attribute(AttributeLoc::Function, enum_attribute(self.context, name, 0));
         }
         call.into()
+    }
+
+    /// Moves an instruction, which keeps its source line.
+    pub(crate) fn move_after(&self, instruction: Node<'ll>, other: Node<'ll>) {
+        let instruction = instruction.as_instruction().expect("an instruction");
+        instruction.remove_from_basic_block();
+        self.go_after(other);
+        self.unset_current_debug_location();
+        self.insert_instruction(&instruction, None);
+    }
+
+    /// Adds the scopes with these names to an access's list of the kind `alias.scope` or `noalias`.
+    pub(crate) fn add_alias_scopes(
+        &self,
+        access: Node<'ll>,
+        kind: &str,
+        domain: &str,
+        scopes: impl IntoIterator<Item = String>,
+    ) {
+        let context = self.context;
+        let domain = context.metadata_node(&[context.metadata_string(domain).into()]);
+        let scope =
+            |name: String| context.metadata_node(&[context.metadata_string(&name).into(), domain.into()]);
+        let mut list = access.metadata(kind).and_then(MetadataValue::get_node_values).unwrap_or_default();
+        list.extend(scopes.into_iter().map(scope).map(BasicMetadataValueEnum::from));
+        let access = access.as_instruction().expect("a load or a store");
+        access.set_metadata(context.metadata_node(&list), context.get_kind_id(kind)).expect("it is a node");
     }
 
     /// Tells the phis of `block` that its edge from `old` now comes from `new`.
@@ -248,9 +323,18 @@ impl<'ll> Emitter<'_, 'll> {
         copies
     }
 
-    /// Whether anything has been said of the loop that `latch` closes, such as how to unroll it.
+    /// Whether it has been said how to unroll the loop that `latch` closes. LLVM notes other things there too.
     pub(crate) fn loop_has_properties(&self, latch: BasicBlock<'ll>) -> bool {
-        terminator(latch).metadata("llvm.loop").is_some()
+        let parts = |node: MetadataValue<'ll>| {
+            let operands = node.get_node_values().unwrap_or_default().into_iter();
+            operands.filter(|part| part.is_metadata_value()).map(|part| part.into_metadata_value())
+        };
+        let is_of_unrolling = |name: MetadataValue<'ll>| {
+            name.get_string_value().is_some_and(|name| name.starts_with(b"llvm.loop.unroll"))
+        };
+        // Its first operand is the node itself, and the loop's lines come before the properties.
+        let properties = terminator(latch).metadata("llvm.loop").into_iter().flat_map(parts).skip(1);
+        properties.filter(|&property| is_tuple(property)).flat_map(parts).any(is_of_unrolling)
     }
 
     /// Makes this the only property of the loop that these blocks close.
@@ -284,4 +368,10 @@ impl<'ll> Emitter<'_, 'll> {
             }
         }
     }
+}
+
+fn is_tuple(node: MetadataValue<'_>) -> bool {
+    // SAFETY: it is live metadata.
+    let kind = unsafe { LLVMGetMetadataKind(LLVMValueAsMetadata(node.as_value_ref())) };
+    matches!(kind, LLVMMetadataKind::LLVMMDTupleMetadataKind)
 }

@@ -166,6 +166,10 @@ impl<'a, 'll> Emitter<'a, 'll> {
         phi.as_basic_value()
     }
 
+    pub(crate) fn empty_phi(&self, ty: Type<'ll>) -> Value<'ll> {
+        built(self.build_phi(ty, "")).as_basic_value()
+    }
+
     /// Completes the `phi` at the head of a loop.
     pub(crate) fn add_incoming(&self, phi: Value<'ll>, value: Value<'ll>, from: BasicBlock<'ll>) {
         let phi = phi.as_instruction_value().and_then(|phi| PhiValue::try_from(phi).ok()).expect("a phi");
@@ -460,6 +464,27 @@ impl<'a, 'll> Emitter<'a, 'll> {
         let call = self.call(ty, asm.into(), arguments);
         call.add_attribute(AttributeLoc::Function, enum_attribute(self.context, "nounwind", 0));
         call
+    }
+
+    /// States that a function's result depends on its arguments alone.
+    pub(crate) fn declare_pure(&self, function: FunctionValue<'ll>) {
+        function.remove_enum_attribute(AttributeLoc::Function, kind_id("convergent"));
+        for name in ["memory", "nounwind", "nosync", "speculatable", "willreturn"] {
+            function.add_attribute(AttributeLoc::Function, enum_attribute(self.context, name, 0));
+        }
+    }
+
+    /// What is built next may use `value`, which is an instruction or a parameter.
+    pub(crate) fn go_after(&self, value: Node<'ll>) {
+        let first = match (value.as_instruction(), value.as_parameter()) {
+            (Some(definition), _) => definition.get_next_instruction(),
+            (_, parameter) => {
+                parameter.and_then(|(function, _)| function.get_first_basic_block()?.get_first_instruction())
+            }
+        };
+        let mut later = std::iter::successors(first, |next| next.get_next_instruction());
+        let next = later.find(|next| next.get_opcode() != InstructionOpcode::Phi);
+        self.go_before(next.expect("a block ends in a terminator").into());
     }
 
     /// States that a call returns a 32-bit number below `end`.

@@ -58,6 +58,7 @@ impl<'ll> Metadata<'ll> {
 
 /// `DICompileUnit::DebugDirectivesOnly`, which the C enum leaves out but the C function passes on.
 const DIRECTIVES_ONLY: c_uint = 3;
+const VERSION_FLAG: &str = "Debug Info Version";
 
 #[allow(clashing_extern_declarations, reason = "`kind` takes a value that llvm-sys's enum lacks")]
 unsafe extern "C" {
@@ -96,7 +97,9 @@ impl<'a, 'll> LineTables<'a, 'll> {
     pub(crate) fn new(context: &'ll Context, module: &'a Module<'ll>, crate_root: &str) -> Self {
         let version =
             context.i32_type().const_int(inkwell::debug_info::debug_metadata_version().into(), false);
-        module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, version);
+        if module.get_flag(VERSION_FLAG).is_none() {
+            module.add_basic_value_flag(VERSION_FLAG, FlagBehavior::Warning, version);
+        }
         // SAFETY: the module outlives the builder.
         let builder = unsafe { LLVMCreateDIBuilder(module.as_mut_ptr()) };
         let mut tables = Self { builder, signature: ptr::null_mut(), module: PhantomData };
@@ -189,6 +192,37 @@ impl Drop for LineTables<'_, '_> {
     }
 }
 
+/// Gives `copy` a subprogram at the line of `original`'s, if that has one, and returns the location of that line.
+pub(super) fn describe_like<'ll>(
+    context: &'ll Context,
+    module: &Module<'ll>,
+    copy: FunctionValue<'ll>,
+    original: FunctionValue<'ll>,
+) -> Option<Metadata<'ll>> {
+    let (scope, mut length) = (Metadata::subprogram_of(original)?.0, 0);
+    // SAFETY: a subprogram of `LineTables` has a file, whose name is copied at once.
+    let (path, line) = unsafe {
+        let path = LLVMDIFileGetFilename(LLVMDIScopeGetFile(scope), &mut length);
+        (text(path, length), LLVMDISubprogramGetLine(scope))
+    };
+    let (tables, name) = (LineTables::new(context, module, &path), Node::from(copy).name());
+    let subprogram = tables.subprogram(&name, &name, tables.file(&path), line);
+    subprogram.attach_to(copy);
+    Some(subprogram.location(context, line, 0, None))
+}
+
+/// # Safety
+///
+/// There are `length` bytes at `start`, which may be null if that is 0.
+unsafe fn text(start: *const c_char, length: c_uint) -> String {
+    match length {
+        0 => String::new(),
+        // SAFETY: the caller answers for it.
+        _ => String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start.cast(), length as usize) })
+            .into_owned(),
+    }
+}
+
 /// A position in a function of the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct SourceFrame {
@@ -209,11 +243,6 @@ pub(crate) fn source_frames(context: &Context, instruction: Node<'_>) -> Vec<Sou
     // SAFETY: the tables were made by `LineTables`, so a location's scope is a subprogram or a
     // block within one, and each has a file. Strings are copied at once.
     unsafe {
-        let text = |start: *const c_char, length: c_uint| match length {
-            0 => String::new(),
-            _ => String::from_utf8_lossy(std::slice::from_raw_parts(start.cast(), length as usize))
-                .into_owned(),
-        };
         let operand = |node: LLVMMetadataRef, index: usize| {
             let node = LLVMMetadataAsValue(context.raw(), node);
             let mut operands = vec![ptr::null_mut(); LLVMGetMDNodeNumOperands(node) as usize];

@@ -8,13 +8,13 @@ use std::{mem, ptr};
 use inkwell::OptimizationLevel;
 use inkwell::llvm_sys::error_handling::LLVMInstallFatalErrorHandler;
 use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
-use inkwell::llvm_sys::transforms::pass_builder::LLVMRunPasses;
+use inkwell::llvm_sys::transforms::pass_builder::{LLVMRunPasses, LLVMRunPassesOnFunction};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{
     CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple,
 };
-use inkwell::values::FunctionValue;
+use inkwell::values::{AsValueRef, FunctionValue};
 use rustc_session::config::OptLevel;
 
 use super::Node;
@@ -163,6 +163,21 @@ impl Machine {
         // SAFETY: the module, text and options are alive, and LLVM takes null for "no target".
         let error = unsafe {
             LLVMRunPasses(module.as_mut_ptr(), text.as_ptr(), ptr::null_mut(), options.as_mut_ptr())
+        };
+        assert!(error.is_null(), "bad pipeline `{pipeline}`");
+    }
+
+    /// The same on one definition.
+    pub(crate) fn run_on_as_for_a_cpu(&self, function: FunctionValue<'_>, pipeline: &str) {
+        let (options, text) = (PassBuilderOptions::create(), CString::new(pipeline).expect("no zero byte"));
+        // SAFETY: as above.
+        let error = unsafe {
+            LLVMRunPassesOnFunction(
+                function.as_value_ref(),
+                text.as_ptr(),
+                ptr::null_mut(),
+                options.as_mut_ptr(),
+            )
         };
         assert!(error.is_null(), "bad pipeline `{pipeline}`");
     }

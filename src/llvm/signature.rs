@@ -1,13 +1,13 @@
-//! Adds parameters to a function and arguments to a call. LLVM can only make new ones.
+//! Changes the parameters of a function and the arguments of a call. LLVM can only make new ones.
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMSetSubprogram};
 use inkwell::module::Linkage;
-use inkwell::types::{BasicTypeEnum, FunctionType};
+use inkwell::types::{AnyType, BasicTypeEnum, FunctionType};
 use inkwell::values::{AsValueRef, FunctionValue};
 
-use super::{Emitter, Node, Type, Value};
+use super::{Emitter, KERNEL_CONVENTION, Machine, Node, Type, Value, enum_attribute, kind_id, line_info};
 
 fn places(params: u32) -> impl Iterator<Item = AttributeLoc> {
     [AttributeLoc::Function, AttributeLoc::Return].into_iter().chain((0..params).map(AttributeLoc::Param))
@@ -47,6 +47,51 @@ impl<'ll> Emitter<'_, 'll> {
             LLVMSetSubprogram(from, std::ptr::null_mut());
         }
         new
+    }
+
+    /// A copy of a kernel whose last parameter, an aggregate, has `bytes` bytes.
+    ///
+    /// LLVM's C API cannot clone a function with its line tables, but its inliner can.
+    pub(crate) fn copy_kernel(
+        &self,
+        machine: &Machine,
+        kernel: FunctionValue<'ll>,
+        name: &str,
+        bytes: u64,
+    ) -> FunctionValue<'ll> {
+        let copy = self.module.add_function(name, kernel.get_type(), Some(Linkage::External));
+        let attributes: Vec<_> =
+            places(kernel.count_params()).map(|place| (place, kernel.attributes(place))).collect();
+        let give = |function: FunctionValue<'ll>| {
+            for (place, attributes) in &attributes {
+                attributes.iter().for_each(|&attribute| function.add_attribute(*place, attribute));
+            }
+            function.set_call_conventions(KERNEL_CONVENTION);
+        };
+        give(copy);
+        let (last, byval) = (AttributeLoc::Param(kernel.count_params() - 1), kind_id("byval"));
+        let trailer = self.array(self.int(8), bytes).as_any_type_enum();
+        copy.add_attribute(last, self.context.create_type_attribute(byval, trailer));
+
+        // With these the inliner would copy the arguments, and put each in an alias scope.
+        for place in places(kernel.count_params()).skip(2) {
+            [byval, kind_id("noalias")]
+                .into_iter()
+                .for_each(|kind| kernel.remove_enum_attribute(place, kind));
+        }
+        kernel.set_call_conventions(0);
+        self.position_at_end(self.context.append_basic_block(copy, "start"));
+        self.unset_current_debug_location();
+        if let Some(location) = line_info::describe_like(self.context, self.module, copy, kernel) {
+            self.set_location(location);
+        }
+        let call = self.call_function(kernel, &copy.get_params());
+        call.add_attribute(AttributeLoc::Function, enum_attribute(self.context, "alwaysinline", 0));
+        self.ret(None);
+        self.unset_current_debug_location();
+        machine.run(self.module, "always-inline");
+        give(kernel);
+        copy
     }
 
     /// Replaces `call` by one of `callee` that also passes `more`.

@@ -8,6 +8,7 @@ use rustc_data_structures::fx::FxIndexMap;
 use rustc_errors::DiagCtxtHandle;
 use rustc_session::config::OptLevel;
 
+use super::optimize::specialize::Entry;
 use super::pipeline::{self, Action, Pass, Stage};
 use crate::config::Config;
 use crate::errors::{self, Obstacle};
@@ -20,6 +21,8 @@ pub(super) struct Link<'a, 'll> {
     pub(super) config: &'a Config,
     /// The kernels that ask for more than a block has.
     pub(super) refused: Vec<(String, Obstacle)>,
+    /// The specialized entries, until they are finished.
+    pub(super) entries: Vec<Entry<'ll>>,
 }
 
 pub(crate) struct Manager<'a, 'll> {
@@ -37,7 +40,13 @@ impl<'a, 'll> Manager<'a, 'll> {
         machine: &'a Machine,
         config: &'a Config,
     ) -> Self {
-        let link = Link { ll: Emitter::new(context, module), machine, config, refused: Vec::new() };
+        let link = Link {
+            ll: Emitter::new(context, module),
+            machine,
+            config,
+            refused: Vec::new(),
+            entries: Vec::new(),
+        };
         Self { dcx, link, changes: FxIndexMap::default() }
     }
 

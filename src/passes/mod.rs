@@ -22,6 +22,7 @@ use inkwell::module::Module;
 use inkwell::values::InstructionOpcode as Op;
 
 pub(crate) use self::manager::Manager;
+pub(crate) use self::optimize::specialize::description as specialized_entry;
 pub(crate) use self::options::Options;
 pub(crate) use self::pipeline::Stage;
 use crate::llvm::{self, Emitter, Node, Space, Value};

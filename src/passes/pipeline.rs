@@ -1,9 +1,12 @@
 //! The passes of a link, in order.
 
+use std::mem::take;
+
 use rustc_session::config::OptLevel;
 
 use super::builtins::{
-    architecture, barriers, block_facts, hidden_state, panics, scoped_atomics, spaces, unroll_hints,
+    architecture, barriers, block_facts, coordinates, hidden_state, panics, scoped_atomics, spaces,
+    unroll_hints,
 };
 use super::legalize::{
     self, acquire_loads, aliasing, atomics, coherent_loads, constant_addresses, debug_registers,
@@ -14,9 +17,10 @@ use super::optimize::bounds_checks::{
     cold_paths, crowds, merge_checks, share_panics, share_traps, slice_lengths, version_loops,
 };
 use super::optimize::idioms::{byte_products, carries, conversions, wide_products};
-use super::optimize::loops::{step_by, strides, unrolling};
-use super::optimize::memory::{addresses, alignment, copies, global_pointers, invariant_loads};
-use super::optimize::ptxas::{comparisons, descriptor};
+use super::optimize::loops::{selects, step_by, strides, unrolling};
+use super::optimize::memory::{addresses, alignment, copies, global_pointers, invariant_loads, views};
+use super::optimize::ptxas::{comparisons, descriptor, products};
+use super::optimize::specialize::{self, coarsen, divisions, hoist_checks, narrow};
 use super::optimize::{fusion, inlining, size};
 use crate::config::Config;
 
@@ -68,6 +72,11 @@ fn for_speed(config: &Config) -> bool {
     matches!(config.opt_level, OptLevel::More | OptLevel::Aggressive)
 }
 
+/// A later device link would settle the registers of a second entry.
+fn specializing(config: &Config) -> bool {
+    for_speed(config) && !config.relocatable
+}
+
 fn for_size(config: &Config) -> bool {
     matches!(config.opt_level, OptLevel::Size | OptLevel::SizeMin)
 }
@@ -90,6 +99,8 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         required("allocate-shared", always, Ours(|l| spaces::allocate_shared(&l.ll, &mut l.refused))),
         required("lower-shared-addresses", always, Ours(|l| spaces::convert_addresses(&l.ll))),
         required("lower-unroll-hints", always, Ours(|l| unroll_hints::mark_loops(&l.ll, l.machine))),
+        required("lower-coordinates", |c| !specializing(c), Ours(|l| coordinates::lower(&l.ll))),
+        optional("keep-coordinates", specializing, Ours(|l| coordinates::make_pure(&l.ll))),
     ]),
     (Stage::Optimize, &[
         required("llvm-globaldce", always, Llvm("globaldce")),
@@ -103,8 +114,16 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         required("llvm-reflect", always, Llvm("nvvm-reflect")),
         optional("outline-checks", optimized, Ours(|l| crowds::outline(&l.ll, l.machine))),
         optional("llvm-simplify-iterators", optimized, LlvmAsForCpu(SIMPLIFY_ITERATORS)),
+        optional("fold-iterator-selects", optimized, Ours(|l| selects::fold(&l.ll))),
         optional("restrain-inlining", optimized, Ours(|l| inlining::restrain_where_calls_remain(&l.ll))),
         optional("outline-checks", optimized, Ours(|l| crowds::outline(&l.ll, l.machine))),
+        optional("simplify-views", for_speed, Ours(|l| views::simplify(&l.ll, l.machine))),
+        // With a bound on the threads, LLVM would give the trip count of `step_by` other forms.
+        optional("simplify-step-by", specializing, Ours(|l| step_by::drop_divisions(&l.ll, l.machine, specialize::entry::candidates(l.ll.module)))),
+        optional("specialize", specializing, Ours(|l| specialize::entry::make(&l.ll, l.machine, &mut l.entries))),
+        required("lower-coordinates", specializing, Ours(|l| coordinates::lower(&l.ll))),
+        // LLVM's `indvars` rewrites the checks in a loop past recognition. Unrolling shows more of them later.
+        optional("hoist-checks", specializing, Ours(|l| hoist_checks::hoist(&l.ll, l.machine, &mut l.entries))),
         optional("llvm-pre-link", optimized, Llvm("thinlto-pre-link<{level}>")),
         required("state-block-facts", always, Ours(|l| block_facts::state(&l.ll))),
         required("llvm-unoptimized", |c| !optimized(c), Llvm(UNOPTIMIZED)),
@@ -113,16 +132,23 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         required("llvm-fold-comparisons", always, LlvmAfter(&["compare-barriers"], "function(simplifycfg),globaldce")),
         optional("unroll-for-sroa", for_speed, Ours(|l| unrolling::unroll_for_sroa(&l.ll, l.machine))),
         optional("bound-slice-lengths", for_speed, Ours(|l| slice_lengths::bound(&l.ll))),
-        optional("simplify-step-by", for_speed, Ours(|l| step_by::drop_divisions(&l.ll, l.machine))),
+        optional("simplify-step-by", for_speed, Ours(|l| step_by::drop_divisions(&l.ll, l.machine, l.ll.module.get_functions().collect()))),
+        optional("hoist-checks", specializing, Ours(|l| hoist_checks::hoist(&l.ll, l.machine, &mut l.entries))),
+        optional("align-buffers", specializing, Ours(|l| specialize::alignment::align_buffers(&l.ll, l.machine, &mut l.entries))),
+        optional("narrow-indices", specializing, Ours(|l| narrow::narrow(&l.ll, l.machine, &mut l.entries))),
+        optional("divide-by-reciprocals", specializing, Ours(|l| divisions::multiply(&l.ll, &mut l.entries))),
+        optional("coarsen-threads", specializing, Ours(|l| coarsen::coarsen(&l.ll, l.machine, &mut l.entries))),
+        required("finish-specialized", specializing, Ours(|l| specialize::finish(&l.ll, take(&mut l.entries)))),
         optional("version-loops", for_speed, Ours(|l| version_loops::version(&l.ll, l.machine))),
         optional("reduce-strides", for_speed, Ours(|l| strides::step_pointers(&l.ll, l.machine))),
         optional("unroll-once", for_speed, Ours(|l| unrolling::only_once(&l.ll))),
         // Once all is inlined, the loads through a kernel's references can be seen for what they are.
         optional("mark-invariant-loads", optimized, Ours(|l| invariant_loads::mark(&l.ll, l.machine))),
+        optional("separate-views", optimized, Ours(|l| views::separate(&l.ll))),
         required("llvm-default", optimized, Llvm("default<{level}>")),
         required("inline-checks", optimized, Ours(|l| crowds::inline(&l.ll, l.machine))),
         // With line tables, each trap keeps the line of its check.
-        optional("share-traps", |c| for_speed(c) && !c.line_info, Ours(|l| share_traps::share(l.ll.module))),
+        optional("share-traps", |c| for_speed(c) && (!c.line_info || c.inspect), Ours(|l| share_traps::share(l.ll.module))),
         optional("bound-slice-lengths", for_speed, Ours(|l| slice_lengths::bound(&l.ll))),
         optional("merge-checks", for_speed, Ours(|l| merge_checks::merge(&l.ll, l.machine))),
         optional("widen-copies", for_speed, Ours(|l| copies::widen(&l.ll))),
@@ -130,6 +156,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         optional("chain-products", for_speed, Ours(|l| wide_products::chain_carries(&l.ll, l.machine))),
         optional("llvm-clean-up", for_speed, LlvmAfter(&["widen-copies", "chain-carries", "chain-products"], CLEAN_UP_IDIOMS)),
         optional("mark-invariant-loads", optimized, Ours(|l| invariant_loads::mark(&l.ll, l.machine))),
+        optional("sink-stores", for_speed, Ours(|l| views::sink_stores(&l.ll))),
         required("place-shared", always, Ours(|l| spaces::place_variables(&l.ll))),
     ]),
     (Stage::Legalize, &[
@@ -149,6 +176,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         optional("rebuild-addresses", for_speed, Ours(|l| addresses::rebuild(&l.ll, l.machine))),
         optional("llvm-dce", for_speed, Llvm("function(dce)")),
         optional("saturate-conversions", for_speed, Ours(|l| conversions::saturate_in_hardware(&l.ll))),
+        optional("form-wide-products", for_speed, Ours(|l| products::widen_last(&l.ll))),
         optional("prevent-min-folding", for_speed, Ours(|l| comparisons::prevent_min_folding(&l.ll))),
         optional("anchor-descriptor", |c| for_speed(c) && c.arch.has_feature("sm_90"), Ours(|l| descriptor::anchor(&l.ll))),
         optional("outline-cold-paths", for_speed, Ours(|l| cold_paths::outline(&l.ll))),
@@ -174,6 +202,7 @@ pub(super) fn passes() -> impl Iterator<Item = (Stage, &'static Pass, Option<usi
     })
 }
 
+/// Of several with one name, the last, since an earlier one may be for some kernels only.
 pub(super) fn named(name: &str) -> Option<&'static Pass> {
-    passes().map(|(_, pass, _)| pass).find(|pass| pass.name == name)
+    passes().map(|(_, pass, _)| pass).filter(|pass| pass.name == name).last()
 }

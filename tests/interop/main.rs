@@ -9,5 +9,6 @@ mod linking;
 mod packages;
 mod runtime;
 mod signatures;
+mod specialized;
 mod streams;
 mod support;

@@ -49,6 +49,10 @@ builtins! {
     BARRIERS_MAY_DIFFER = safe fn __ptx_barriers_may_differ() -> bool;
     /// True only if every thread of the block makes this call, once.
     ALL_THREADS_COME = safe fn __ptx_all_threads_come() -> bool;
+    /// Returns `value`, which is that [`Coordinate`] along this axis.
+    COORDINATE = safe fn __ptx_coordinate(coordinate: u32, axis: u32, value: usize) -> usize;
+    /// True only if `parts <= stride`, so that a grid-stride loop along this axis has one iteration at most.
+    COVERS = safe fn __ptx_covers(axis: u32, parts: usize, stride: usize) -> bool;
     /// Asks for this many copies of the loop's body, or with 0 for all.
     UNROLL = safe fn __ptx_unroll(copies: u32);
     /// The option `--panics`.
@@ -99,4 +103,6 @@ numbered! {
     Operation { Load, Store, CompareExchange, Swap, Add, And, Or, Xor, Min, Max, UnsignedMin, UnsignedMax, FloatAdd }
     Ordering { Relaxed, Acquire, Release, AcqRel, SeqCst }
     Scope { Block, Device, System }
+    /// The results of the functions of `ptx_device::thread` with these names.
+    Coordinate { Index, Count, Position, Extent, Block }
 }

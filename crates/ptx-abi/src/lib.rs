@@ -14,6 +14,9 @@ mod manifest;
 pub mod nv_info;
 #[cfg(not(target_os = "cuda"))]
 mod report;
+#[cfg(not(target_os = "cuda"))]
+#[doc(hidden)]
+pub mod specialized;
 
 #[cfg(not(target_os = "cuda"))]
 pub use crate::{interface::*, manifest::*, report::Panic};

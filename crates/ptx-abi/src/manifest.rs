@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Interface;
+use crate::specialized::{Specialized, Trailer};
 
 /// The kernels of one module, and what each cubin of it needs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,11 +72,15 @@ pub struct Typed {
     pub block: Option<[u32; 3]>,
     /// The grid and the block must have size 1 in every further dimension.
     pub dimensions: u32,
+    /// A second entry, for the launches of which its facts hold.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub specialized: Option<Specialized>,
 }
 
 impl Typed {
     pub fn new(name: String, layouts: Vec<String>, block: Option<[u32; 3]>, dimensions: u32) -> Self {
-        Self { name, layouts, block, dimensions }
+        Self { name, layouts, block, dimensions, specialized: None }
     }
 }
 
@@ -105,6 +110,9 @@ pub struct CubinKernel {
     /// What the host must reserve where `stack` is `None`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recursion: Option<Recursion>,
+    /// The same of a `#[kernel]`'s specialized entry.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub specialized: Option<Box<CubinKernel>>,
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -148,7 +156,8 @@ impl Manifest {
     pub fn stack_to_reserve(&self, kernel: &str) -> Option<u64> {
         let builds = self.cubins.iter().flat_map(|cubin| &cubin.kernels).filter(|build| build.name == kernel);
         let bytes = |Recursion { base, per_call }| (u64::from(base) + 8 * u64::from(per_call)).max(4 << 10);
-        builds.map(|build| build.recursion.map_or(0, bytes)).max()
+        let entries = builds.flat_map(|build| [Some(build), build.specialized.as_deref()]).flatten();
+        entries.map(|entry| entry.recursion.map_or(0, bytes)).max()
     }
 
     pub fn from_json(text: &str) -> Result<Self, ManifestError> {
@@ -178,6 +187,15 @@ impl Kernel {
     pub fn new(name: String, params: Vec<Param>) -> Self {
         Self { name, doc: String::new(), error: None, cooperative: false, params, typed: None }
     }
+
+    /// The signature of its specialized entry.
+    #[doc(hidden)]
+    pub fn specialized_entry(&self) -> Option<Self> {
+        let mut entry =
+            Self::new(self.typed.as_ref()?.specialized.as_ref()?.name.clone(), self.params.clone());
+        entry.params.last_mut()?.size = size_of::<Trailer>() as u64;
+        Some(entry)
+    }
 }
 
 impl Param {
@@ -194,7 +212,7 @@ impl Cubin {
 
 impl CubinKernel {
     pub fn new(name: String, param_offsets: Vec<u64>, registers: u32, stack: Option<u32>) -> Self {
-        Self { name, param_offsets, registers, barriers: 0, stack, recursion: None }
+        Self { name, param_offsets, registers, barriers: 0, stack, recursion: None, specialized: None }
     }
 }
 

@@ -82,7 +82,8 @@ fn merge_manifests(invocations: &[Invocation], out: &Path) -> Result<Value> {
     };
     let mut merged = read(&invocations[0])?;
     for invocation in &invocations[1..] {
-        let manifest = read(invocation)?;
+        let mut manifest = read(invocation)?;
+        drop_differing_facts(&mut merged, &mut manifest);
         let [first, other] = [&merged, &manifest].map(|manifest| list(&manifest["kernels"]));
         let mut all = first.iter().chain(other);
         if let Some(mismatch) = all.find(|kernel| !first.contains(kernel) || !other.contains(kernel)) {
@@ -95,6 +96,18 @@ fn merge_manifests(invocations: &[Invocation], out: &Path) -> Result<Value> {
         merged["cubins"] = [list(&merged["cubins"]), list(&manifest["cubins"])].concat().into();
     }
     Ok(merged)
+}
+
+/// The launcher cannot tell which architecture's code the driver has taken, so a kernel whose specialized entries
+/// need different facts is left with its general one.
+fn drop_differing_facts(first: &mut Value, other: &mut Value) {
+    let [first, other] =
+        [first, other].map(|manifest| manifest["kernels"].as_array_mut().into_iter().flatten());
+    for (a, b) in first.zip(other).filter(|(a, b)| a["typed"]["specialized"] != b["typed"]["specialized"]) {
+        for typed in [a, b].into_iter().filter_map(|kernel| kernel.get_mut("typed")?.as_object_mut()) {
+            typed.remove("specialized");
+        }
+    }
 }
 
 fn list(value: &Value) -> &[Value] {

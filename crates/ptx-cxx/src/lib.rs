@@ -7,6 +7,7 @@
 #![warn(missing_docs)]
 
 mod archive;
+mod facts;
 mod header;
 mod stubs;
 mod text;

@@ -40,6 +40,8 @@ struct Shape {
     bool pop() { return __cudaPopCallConfiguration(&grid, &block, &shared, &stream) == 0; }
 };
 
+struct Facts;
+
 struct Kernel {
     // For the legacy default stream, and for the per-thread one.
     const void *stubs[2];
@@ -49,6 +51,9 @@ struct Kernel {
     Dim3 block;
     bool is_cooperative;
     size_t stack_bytes;
+    // The name of its specialized entry, if any. The address of this field stands for that entry.
+    const char *specialized;
+    void (*test)(Facts &facts);
 };
 
 }  // namespace

@@ -3,8 +3,10 @@
 use std::fmt::Write;
 
 use ptx_abi::launch::marker;
-use ptx_abi::{MAX_STACK_BYTES, Manifest, Typed};
+use ptx_abi::specialized::{MAX_PASSED, MAX_SIZE, Specialized};
+use ptx_abi::{Kernel, MAX_STACK_BYTES, Manifest, Typed};
 
+use crate::facts;
 use crate::header::{Declared, Header};
 use crate::text::{declare, quoted};
 
@@ -19,7 +21,8 @@ pub(crate) fn source(header: &Header<'_>, manifest: &Manifest) -> String {
     if let Some(types) = &header.launch_types {
         let constants = format!(
             "namespace rust_ptx {{\n\
-             enum {{ UNSIGNED = {}, SIGNED = {}, DETAIL = {}, MAX_STACK_BYTES = {MAX_STACK_BYTES} }};\n}}\n",
+             enum {{ UNSIGNED = {}, SIGNED = {}, DETAIL = {}, MAX_STACK_BYTES = {MAX_STACK_BYTES} }};\n\
+             enum {{ MAX_SIZE = {MAX_SIZE}, MAX_PASSED = {MAX_PASSED} }};\n}}\n",
             marker::UNSIGNED,
             marker::SIGNED,
             marker::DETAIL
@@ -28,6 +31,12 @@ pub(crate) fn source(header: &Header<'_>, manifest: &Manifest) -> String {
             concat!(include_str!("typed.cpp"), include_str!("failures.cpp")).replace("LIBRARY", library);
         _ = write!(text, "{types}{constants}{code}");
     }
+    let entries =
+        header.kernels.iter().enumerate().filter_map(|(index, it)| Some((index, specialized(it.kernel)?)));
+    let tests: String = entries.map(|(index, entry)| facts::test(&format!("test{index}"), entry)).collect();
+    if !tests.is_empty() {
+        _ = write!(text, "{}namespace rust_ptx {{\n{tests}}}\n", include_str!("specialized.cpp"));
+    }
     for (index, declared) in header.kernels.iter().enumerate() {
         text += &stub(namespace, index, declared, false);
         text += &stub(&format!("{namespace}::{PER_THREAD}"), index, declared, true);
@@ -35,9 +44,13 @@ pub(crate) fn source(header: &Header<'_>, manifest: &Manifest) -> String {
     text + &registration(header, manifest)
 }
 
+fn specialized(kernel: &Kernel) -> Option<&Specialized> {
+    kernel.typed.as_ref()?.specialized.as_ref()
+}
+
 /// The array `KERNELS`, which ends with an empty entry.
 fn kernel_table(header: &Header<'_>, manifest: &Manifest) -> String {
-    let entry = |Declared { kernel, name, .. }: &Declared<'_>| {
+    let entry = |(index, Declared { kernel, name, .. }): (usize, &Declared<'_>)| {
         let stub = format!(
             "{{(const void *){0}::{name}, (const void *){0}::{PER_THREAD}::{name}}}",
             header.namespace
@@ -48,8 +61,10 @@ fn kernel_table(header: &Header<'_>, manifest: &Manifest) -> String {
         };
         let ([x, y, z], stack) =
             (block.unwrap_or_default(), manifest.stack_to_reserve(&kernel.name).unwrap_or(0));
+        let second = specialized(kernel)
+            .map_or(String::new(), |entry| format!(", {}, test{index}", quoted(&entry.name)));
         format!(
-            "    {{{stub}, {device_name}, {dimensions}, {{{x}, {y}, {z}}}, {}, {stack}}},\n",
+            "    {{{stub}, {device_name}, {dimensions}, {{{x}, {y}, {z}}}, {}, {stack}{second}}},\n",
             kernel.cooperative
         )
     };
@@ -57,10 +72,13 @@ fn kernel_table(header: &Header<'_>, manifest: &Manifest) -> String {
         format!("void {name}({}) asm(\"ptsz_{}_{name}\");\n", parameters(types).1, header.prefix)
     };
     let declarations: String = header.kernels.iter().map(declaration).collect();
-    let entries: String = header.kernels.iter().map(entry).collect();
+    let entries: String = header.kernels.iter().enumerate().map(entry).collect();
+    let tested =
+        header.kernels.iter().enumerate().filter(|(_, declared)| specialized(declared.kernel).is_some());
+    let tests: String = tested.map(|(index, _)| format!("static void test{index}(Facts &);\n")).collect();
     format!(
         "inline namespace {} {{\nnamespace {PER_THREAD} {{\n{declarations}}}\n}}\n\
-         namespace rust_ptx {{\nstatic const Kernel KERNELS[] = {{\n{entries}    {{}},\n}};\n}}\n",
+         namespace rust_ptx {{\n{tests}static const Kernel KERNELS[] = {{\n{entries}    {{}},\n}};\n}}\n",
         header.namespace
     )
 }
@@ -87,6 +105,13 @@ fn stub(
         }
         None => String::new(),
     };
+    let (trailer, chosen) = match specialized(kernel) {
+        Some(_) => (
+            "    rust_ptx::Trailer trailer = {};\n",
+            format!("rust_ptx::choose({entry}, {is_per_thread}, shape, args, {}, trailer)", names.len() - 1),
+        ),
+        None => ("", format!("{entry}.stubs[{is_per_thread}]")),
+    };
     let launch = if kernel.cooperative { "cudaLaunchCooperativeKernel" } else { "cudaLaunchKernel" };
     let suffix = if is_per_thread { "_ptsz" } else { "" };
     format!(
@@ -94,7 +119,8 @@ fn stub(
     void *args[] = {{{addresses}nullptr}};
     rust_ptx::Shape shape;
     if (!shape.pop()) return;
-{prepare}    rust_ptx::{launch}{suffix}({entry}.stubs[{is_per_thread}], shape.grid, shape.block, args, shape.shared, shape.stream);
+{prepare}{trailer}    const void *entry = {chosen};
+    rust_ptx::{launch}{suffix}(entry, shape.grid, shape.block, args, shape.shared, shape.stream);
 }}
 "
     )
@@ -142,9 +168,12 @@ extern "C" __attribute__((section(".nvFatBinSegment"), aligned(8)))
 const Wrapper __fatbinwrap{id} = {{0x466243b1, 1, rust_ptx_fatbin, nullptr}};
 {shadows}
 static void register_symbols(void **handle) {{
-    for (const Kernel *kernel = KERNELS; kernel->name; kernel++)
+    for (const Kernel *kernel = KERNELS; kernel->name; kernel++) {{
         for (const void *stub : kernel->stubs)
             __cudaRegisterFunction(handle, stub, kernel->name, kernel->name, -1, 0, 0, 0, 0, 0);
+        if (const char *name = kernel->specialized)
+            __cudaRegisterFunction(handle, &kernel->specialized, name, name, -1, 0, 0, 0, 0, 0);
+    }}
 {variables}}}
 {start}
 }}

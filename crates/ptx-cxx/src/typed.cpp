@@ -10,7 +10,9 @@ struct PointerAttributes {
 
 // `cudaFuncAttributes`, with room to grow.
 struct FunctionAttributes {
-    size_t shared, constant, local, others[61];
+    size_t shared, constant, local;
+    int max_threads, unused[4], max_dynamic_shared;
+    size_t others[58];
 };
 
 extern "C" {
@@ -146,6 +148,8 @@ bool load_kernels(int device) {
         for (const void *stub : kernel->stubs)
             if (cudaFuncGetAttributes(&attributes, stub)) return false;
         size_t needed = attributes.local > kernel->stack_bytes ? attributes.local : kernel->stack_bytes;
+        if (kernel->specialized && cudaFuncGetAttributes(&attributes, &kernel->specialized)) return false;
+        if (attributes.local > needed) needed = attributes.local;
         if (needed > stack && needed <= MAX_STACK_BYTES / 2 && needed * multiprocessors * threads <= free / 4)
             stack = needed;
     }

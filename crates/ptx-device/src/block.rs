@@ -109,8 +109,18 @@ pub fn reduce<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     let all_arrive = all_threads_arrive();
     let lanes = LaneMask::new(all_arrive);
     let totals = WarpTotals::gather(lanes.reduce(value, &combine), lanes, all_arrive);
-    let first = totals.present.trailing_zeros() as usize;
-    (first + 1..warps()).filter_map(|warp| totals.of(warp)).fold(totals.slot(first), combine)
+    if totals.present == u32::MAX {
+        return (1..warps()).map(|warp| totals.slot(warp)).fold(totals.slot(0), combine);
+    }
+    let (mut total, mut rest) = (totals.slot(totals.present.trailing_zeros() as usize), totals.present);
+    loop {
+        crate::hint::unroll::<1>();
+        rest &= rest.wrapping_sub(1);
+        if rest == 0 {
+            return total;
+        }
+        total = combine(total, totals.slot(rest.trailing_zeros() as usize));
+    }
 }
 
 /// Combines the values of the threads up to and including this one, as [`reduce`] does those of all.

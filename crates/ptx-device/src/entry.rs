@@ -53,10 +53,10 @@ impl<L, const X: u32, const Y: u32, const Z: u32, const DIMENSIONS: u32, const R
             assume_axis(thread::in_block().z, thread::block_size().z, if X != 0 { Z } else { 1 });
         }
         if DIMENSIONS < 2 {
-            assume_axis(thread::block().y, thread::grid_size().y, 1);
+            assume_axis(thread::block_registers().y, thread::grid_size().y, 1);
         }
         if DIMENSIONS < 3 {
-            assume_axis(thread::block().z, thread::grid_size().z, 1);
+            assume_axis(thread::block_registers().z, thread::grid_size().z, 1);
         }
     }
 }

@@ -50,7 +50,7 @@ pub(crate) unsafe fn write_origin(origin: *mut Origin, tag: u64) {
     // SAFETY: no other thread touches the part, and the host waits for `done`.
     unsafe {
         (*origin).tag = tag;
-        (*origin).block = thread::block().into();
+        (*origin).block = thread::block_registers().into();
         (*origin).thread = thread::in_block().into();
     }
 }

@@ -12,6 +12,10 @@
 //! }
 //! ```
 
+use ptx_abi::builtins::Coordinate;
+
+use crate::builtins::on_device;
+
 /// A position or a size along three axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -29,10 +33,10 @@ impl From<Dim3> for [u32; 3] {
 }
 
 macro_rules! registers {
-    ($($(#[$attribute:meta])* $name:ident: $x:ident $y:ident $z:ident;)*) => {$(
+    ($($(#[$attribute:meta])* $visibility:vis $name:ident: $x:ident $y:ident $z:ident;)*) => {$(
         $(#[$attribute])*
         #[inline(always)]
-        pub fn $name() -> Dim3 {
+        $visibility fn $name() -> Dim3 {
             #[cfg(target_os = "cuda")]
             // SAFETY: reading these registers has no condition.
             unsafe {
@@ -48,16 +52,31 @@ macro_rules! registers {
 registers! {
     /// The thread's position in its block.
     #[doc(alias = "threadIdx")]
-    in_block: _thread_idx_x _thread_idx_y _thread_idx_z;
+    pub in_block: _thread_idx_x _thread_idx_y _thread_idx_z;
     /// How many threads a block has along each axis.
     #[doc(alias = "blockDim")]
-    block_size: _block_dim_x _block_dim_y _block_dim_z;
-    /// The position of the thread's block in the grid.
-    #[doc(alias = "blockIdx")]
-    block: _block_idx_x _block_idx_y _block_idx_z;
+    pub block_size: _block_dim_x _block_dim_y _block_dim_z;
+    /// [`block`], for code that suits a grid of any dimensions.
+    pub(crate) block_registers: _block_idx_x _block_idx_y _block_idx_z;
     /// How many blocks the grid has along each axis.
     #[doc(alias = "gridDim")]
-    grid_size: _grid_dim_x _grid_dim_y _grid_dim_z;
+    pub grid_size: _grid_dim_x _grid_dim_y _grid_dim_z;
+}
+
+/// Tells the link what a value stands for, and so how many dimensions the kernel expects of its launch.
+macro_rules! coordinate {
+    ($coordinate:ident, $axis:literal, $value:expr) => {{
+        let (coordinate, value) = (Coordinate::$coordinate as u32, $value);
+        on_device!([coordinate] crate::builtins::__ptx_coordinate(coordinate, $axis, value), else value)
+    }};
+}
+
+/// The position of the thread's block in the grid.
+#[doc(alias = "blockIdx")]
+#[inline(always)]
+pub fn block() -> Dim3 {
+    let Dim3 { x, y, z } = block_registers();
+    Dim3 { x, y: coordinate!(Block, 1, y as usize) as u32, z: coordinate!(Block, 2, z as usize) as u32 }
 }
 
 /// `major * size + minor`. It cannot wrap, since a launch has fewer than 2^63 threads. A debug build need not check.
@@ -84,7 +103,7 @@ pub fn count_in_block() -> usize {
 /// The number of the thread's block in the grid, below [`block_count`].
 #[inline(always)]
 pub fn block_index() -> usize {
-    let (at, size) = (block(), grid_size());
+    let (at, size) = (block_registers(), grid_size());
     linearize(at.z.wrapping_mul(size.y).wrapping_add(at.y) as usize, size.x, at.x)
 }
 
@@ -98,23 +117,23 @@ pub fn block_count() -> usize {
 /// A number that no other thread of the launch has, below [`count`].
 #[inline(always)]
 pub fn index() -> usize {
-    linearize(block_index(), count_in_block() as u32, index_in_block() as u32)
+    coordinate!(Index, 0, linearize(block_index(), count_in_block() as u32, index_in_block() as u32))
 }
 
 /// How many threads the launch has.
 #[inline(always)]
 pub fn count() -> usize {
-    block_count().wrapping_mul(count_in_block())
+    coordinate!(Count, 0, block_count().wrapping_mul(count_in_block()))
 }
 
 /// The thread's `[x, y, z]` among all threads of the launch, within [`extent`].
 #[inline(always)]
 pub fn position() -> [usize; 3] {
-    let (block, size, at) = (block(), block_size(), in_block());
+    let (block, size, at) = (block_registers(), block_size(), in_block());
     [
-        linearize(block.x as usize, size.x, at.x),
-        linearize(block.y as usize, size.y, at.y),
-        linearize(block.z as usize, size.z, at.z),
+        coordinate!(Position, 0, linearize(block.x as usize, size.x, at.x)),
+        coordinate!(Position, 1, linearize(block.y as usize, size.y, at.y)),
+        coordinate!(Position, 2, linearize(block.z as usize, size.z, at.z)),
     ]
 }
 
@@ -123,8 +142,15 @@ pub fn position() -> [usize; 3] {
 pub fn extent() -> [usize; 3] {
     let (grid, size) = (grid_size(), block_size());
     [
-        linearize(grid.x as usize, size.x, 0),
-        linearize(grid.y as usize, size.y, 0),
-        linearize(grid.z as usize, size.z, 0),
+        coordinate!(Extent, 0, linearize(grid.x as usize, size.x, 0)),
+        coordinate!(Extent, 1, linearize(grid.y as usize, size.y, 0)),
+        coordinate!(Extent, 2, linearize(grid.z as usize, size.z, 0)),
     ]
+}
+
+/// The `z` of [`position`] and of [`extent`], for code that suits a launch of two dimensions as well.
+#[inline(always)]
+pub(crate) fn depth() -> (usize, usize) {
+    let size = block_size().z;
+    (linearize(block_registers().z as usize, size, in_block().z), linearize(grid_size().z as usize, size, 0))
 }

@@ -14,8 +14,8 @@
 //! }
 //! ```
 //!
-//! Where the compiler sees that no lane can be absent, the tests for that cost nothing. It does in a
-//! kernel that states its `block`, for a call that no `return` skips and no loop repeats.
+//! Where the compiler sees that no lane can be absent, the tests for that cost nothing. It does where it knows
+//! the size of a block, and every branch before the call goes the same way in all its threads.
 //!
 //! # Why this is sound
 //!
@@ -337,7 +337,10 @@ impl LaneMask {
     #[inline(always)]
     pub(crate) fn reduce<T: Plain + Copy>(self, mut value: T, combine: &impl Fn(T, T) -> T) -> T {
         if self != Self::ALL {
-            return shfl::<T, INDEX>(self.serial_scan(value, combine), self.0.ilog2() as usize);
+            return shfl::<T, INDEX>(
+                self.serial_scan(value, combine),
+                self.0.checked_ilog2().unwrap_or(0) as usize,
+            );
         }
         // A butterfly reduction.
         for level in 0..SIZE.ilog2() {

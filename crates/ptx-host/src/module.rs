@@ -67,18 +67,23 @@ impl Module {
     }
 
     pub(crate) fn load_kernel(&self, name: &str) -> Result<Kernel, Error> {
-        let Loaded { device, handle, manifest, .. } = &*self.0;
-        let (Some(signature), Ok(symbol)) = (manifest.kernel(name), CString::new(name)) else {
+        let manifest = self.manifest();
+        let Some(signature) = manifest.kernel(name).filter(|_| !name.contains('\0')) else {
             let known = manifest.kernels.iter().map(|kernel| kernel.name.clone()).collect();
             return Err(Error::NoSuchKernel { name: name.to_owned(), known });
         };
+        self.load_entry(signature.clone())
+    }
+
+    pub(crate) fn load_entry(&self, signature: ptx_abi::Kernel) -> Result<Kernel, Error> {
+        let Loaded { device, handle, .. } = &*self.0;
+        let stale = || Error::StaleManifest { kernel: signature.name.clone() };
+        let symbol = CString::new(&*signature.name).map_err(|_| stale())?;
         device.context().bind_to_thread()?;
         // SAFETY: the module is loaded as long as `self` lives.
         match unsafe { result::module::get_function(*handle, symbol) } {
-            Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => {
-                Err(Error::StaleManifest { kernel: name.to_owned() })
-            }
-            function => Kernel::new(self.clone(), function?, signature.clone()),
+            Err(DriverError(CUresult::CUDA_ERROR_NOT_FOUND)) => Err(stale()),
+            function => Kernel::new(self.clone(), function?, signature),
         }
     }
 

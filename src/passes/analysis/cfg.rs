@@ -73,6 +73,19 @@ impl<'ll> Cfg<'ll> {
         self.dominators.dominates(self.index(first), self.index(second))
     }
 
+    pub(crate) fn immediate_dominator(&self, block: BasicBlock<'ll>) -> Option<BasicBlock<'ll>> {
+        self.dominators_of(block).nth(1).map(|above| self.blocks[above])
+    }
+
+    /// Whether a thread that is at `from` passes `to` before it returns.
+    pub(crate) fn always_leads(&self, from: BasicBlock<'ll>, to: BasicBlock<'ll>) -> bool {
+        !self.reachable(&[from], Some(to)).into_iter().any(returns)
+    }
+
+    pub(crate) fn may_return(&self, from: BasicBlock<'ll>) -> bool {
+        self.reachable(&[from], None).into_iter().any(returns)
+    }
+
     /// The last block that every path to either of these passes.
     pub(crate) fn common_dominator(
         &self,
@@ -242,6 +255,10 @@ impl<'ll> Joins<'_, 'll> {
             Some(at) => Join::At(self.cfg.blocks[at - 1]),
         }
     }
+}
+
+pub(crate) fn returns(block: BasicBlock<'_>) -> bool {
+    llvm::terminator(block).opcode() == Some(Op::Return)
 }
 
 fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use inkwell::values::InstructionOpcode as Op;
+use ptx_abi::builtins::COORDINATE;
 use rustc_data_structures::fx::FxIndexSet;
 
 use crate::llvm::{Emitter, Node, Value};
@@ -219,6 +220,8 @@ fn has_no_top_bit(value: Node<'_>, depth: u32) -> bool {
     let operand = |at| depth > 0 && has_no_top_bit(value.operand(at), depth - 1);
     match value.opcode() {
         Some(Op::ZExt) => true,
+        // A launch has fewer than 2^63 threads.
+        Some(Op::Call) => value.calls(COORDINATE),
         Some(Op::Add | Op::Mul | Op::Shl) => value.has_no_signed_wrap() && operand(0) && operand(1),
         Some(Op::Or) => operand(0) && operand(1),
         Some(Op::Load) => {

@@ -10,6 +10,7 @@ use inkwell::basic_block::BasicBlock;
 use inkwell::values::InstructionOpcode as Op;
 
 use super::cfg::{Cfg, Loop};
+use super::conditions::conjuncts;
 use crate::llvm::{self, Emitter, GepFlags, Machine, Node, Type, Value};
 
 /// How many instructions deep a value is followed.
@@ -111,18 +112,11 @@ impl<'a, 'll> Induction<'a, 'll> {
                 ll.constant(ll.int(1), outcome.into()),
             ));
         }
-        let is =
-            |index, value: bool| condition.operand(index).as_constant().map(|bit| bit != 0) == Some(value);
-        let second = match (condition.opcode()?, outcome) {
-            (Op::And, true) | (Op::Or, false) => 1,
-            (Op::Select, true) if is(2, false) => 1,
-            (Op::Select, false) if is(1, true) => 2,
-            _ => {
-                let (predicate, lhs, rhs) = condition.as_comparison(outcome)?;
-                return self.compares(predicate, self.recurrence(lhs, depth)?, self.recurrence(rhs, depth)?);
-            }
+        let Some(parts) = conjuncts(condition, outcome) else {
+            let (predicate, lhs, rhs) = condition.as_comparison(outcome)?;
+            return self.compares(predicate, self.recurrence(lhs, depth)?, self.recurrence(rhs, depth)?);
         };
-        let [first, second] = [0, second].map(|index| self.holds(condition.operand(index), outcome, depth));
+        let [first, second] = parts.map(|part| self.holds(part, outcome, depth));
         Some(self.both(first?, second?))
     }
 

@@ -5,11 +5,11 @@
 //! wait for threads that exit. Everything computed between the branch and that join is divergent too, which
 //! covers loops that threads leave in different iterations.
 
-use inkwell::values::{FunctionValue, InstructionOpcode as Op};
+use inkwell::values::FunctionValue;
 use rustc_data_structures::fx::FxHashSet;
 
 use super::cfg::{Cfg, Join};
-use super::parameters;
+use super::uniformity::sources_of_divergence;
 use crate::llvm::{self, Node, block_of};
 
 /// `barriers` are the kernel's own instructions, each with its number as the first operand. What one of them
@@ -17,8 +17,7 @@ use crate::llvm::{self, Node, block_of};
 pub(crate) fn holds<'ll>(kernel: FunctionValue<'ll>, barriers: &[Node<'ll>]) -> bool {
     let cfg = Cfg::of(kernel).expect("the kernel is defined");
     let joins = cfg.joins_before(&barriers.iter().copied().map(block_of).collect());
-    let mut pending: Vec<Node<'ll>> = llvm::instructions(kernel);
-    pending.retain(|&node| is_source_of_divergence(node));
+    let mut pending = sources_of_divergence(kernel);
     let uniform: FxHashSet<Node<'ll>> = barriers.iter().copied().collect();
     let mut divergent: FxHashSet<Node<'ll>> = FxHashSet::default();
     while let Some(node) = pending.pop() {
@@ -41,18 +40,4 @@ pub(crate) fn holds<'ll>(kernel: FunctionValue<'ll>, barriers: &[Node<'ll>]) -> 
         }
     }
     barriers.iter().all(|barrier| !divergent.contains(&barrier.operand(0)))
-}
-
-/// Whether threads may get different results from the same operands.
-fn is_source_of_divergence(node: Node<'_>) -> bool {
-    match node.opcode() {
-        Some(Op::Load) => !parameters::is_from_parameter(node),
-        Some(Op::Call) if node.calls("llvm.nvvm.") => {
-            let reads = |register| node.calls(&format!("llvm.nvvm.read.ptx.sreg.{register}."));
-            !["ctaid", "nctaid", "ntid"].into_iter().any(reads)
-        }
-        Some(Op::Call) => !node.calls("llvm.") || node.calls("llvm.masked."),
-        Some(Op::Alloca | Op::AtomicRMW | Op::AtomicCmpXchg | Op::VAArg | Op::CallBr) => true,
-        _ => false,
-    }
 }

@@ -3,9 +3,10 @@
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::AnyTypeEnum;
 use inkwell::values::{FunctionValue, InstructionOpcode as Op};
-use rustc_data_structures::fx::FxHashMap;
+use ptx_abi::specialized::{self, Step};
+use rustc_data_structures::fx::{FxHashMap, FxIndexMap};
 
-use crate::abi::kernel::LENGTHS_ATTRIBUTE;
+use crate::abi::kernel::{LENGTHS_ATTRIBUTE, SIZES_ATTRIBUTE};
 use crate::llvm::{Emitter, GepFlags, Node, Type, Value, is_kernel, kind_id};
 
 /// A fixed place in a kernel's parameter that nothing writes.
@@ -35,7 +36,9 @@ impl<'ll> Place<'ll> {
         let Some(&limit) = limits.get(&self.offset).filter(|_| load.get_type() == ll.int(64)) else {
             return false;
         };
-        ll.annotate(load, "range", &[0, u128::from(limit) + 1].map(|end| ll.constant(ll.int(64), end)));
+        if Node::from(load).loaded_range().is_none_or(|[_, end]| end.cast_unsigned() > limit) {
+            ll.annotate(load, "range", &[0, u128::from(limit) + 1].map(|end| ll.constant(ll.int(64), end)));
+        }
         ll.annotate(load, "noundef", &[]);
         true
     }
@@ -55,6 +58,54 @@ pub(crate) fn is_from_parameter(load: Node<'_>) -> bool {
         base = base.operand(0);
     }
     is_kernel(load.parent_function()) && unwritten_parameter(load.parent_function(), base).is_some()
+}
+
+/// How the launcher reads an integer that is a parameter, or is loaded from one that the user has passed.
+pub(crate) fn as_input(value: Node<'_>) -> Option<Step> {
+    let (kernel, index, offset) = match value.as_parameter() {
+        Some((kernel, index)) => (kernel, index as u32, 0),
+        None => Place::read_by(value).map(|place| (place.kernel, place.index, place.offset))?,
+    };
+    let place = specialized::Place(index.try_into().ok()?, offset.try_into().ok()?);
+    match value.bits()? {
+        _ if index + 1 == kernel.count_params() => None,
+        // The low half of a size is all of it.
+        32 | 64 if facts_by_offset(kernel, index, SIZES_ATTRIBUTE).contains_key(&offset) => {
+            Some(Step::Size(place))
+        }
+        bits @ (8 | 16 | 32 | 64) => Some(Step::Signed(place, (bits / 8) as u8)),
+        _ => None,
+    }
+}
+
+/// Whether a load gives the length of a slice or a size of a view.
+pub(crate) fn is_size_of_buffer(load: Node<'_>) -> bool {
+    let is_listed = |place: Place<'_>| {
+        facts_by_offset(place.kernel, place.index, SIZES_ATTRIBUTE).get(&place.offset) == Some(&1)
+    };
+    load.bits() == Some(64) && Place::read_by(load).is_some_and(is_listed)
+}
+
+/// The offset of a word that is loaded from a kernel's last parameter.
+pub(crate) fn offset_in_trailer(value: Node<'_>) -> Option<usize> {
+    let place = Place::read_by(value).filter(|place| place.index + 1 == place.kernel.count_params())?;
+    place.offset.try_into().ok().filter(|_| value.bits() == Some(32))
+}
+
+/// The pointers at the offsets that an attribute of `abi/kernel.rs` lists, each with its place and its number.
+pub(crate) fn pointers_with<'ll>(
+    kernel: FunctionValue<'ll>,
+    attribute: &str,
+) -> FxIndexMap<Node<'ll>, (specialized::Place, u64)> {
+    let mut found = FxIndexMap::default();
+    for index in 0..kernel.count_params() {
+        let numbers = facts_by_offset(kernel, index, attribute);
+        found.extend(pointers_in(kernel, index).into_iter().filter_map(|(pointer, offset)| {
+            let place = specialized::Place(index.try_into().ok()?, offset?.try_into().ok()?);
+            Some((pointer, (place, *numbers.get(&offset?)?)))
+        }));
+    }
+    found
 }
 
 /// Whether a load cannot fault, and gives the same value anywhere.
@@ -109,20 +160,28 @@ pub(crate) fn pointers_in<'ll>(kernel: FunctionValue<'ll>, index: u32) -> Vec<(N
     pointers
 }
 
-/// A constant offset is one index, into bytes or into arrays of bytes.
-pub(crate) fn byte_offset(gep: Node<'_>) -> Option<i64> {
+/// The bytes that a `getelementptr` counts, if it has one index into bytes or into arrays of bytes.
+pub(crate) fn element_size(gep: Node<'_>) -> Option<i64> {
     let (element, size) = match gep.gep_element()? {
         Type::ArrayType(array) => (array.get_element_type(), i64::from(array.len())),
         other => (other, 1),
     };
     let is_byte = element.is_int_type() && element.into_int_type().get_bit_width() == 8;
-    (is_byte && gep.operands().count() == 2)
-        .then(|| gep.operand(1).as_constant()?.checked_mul(size))
-        .flatten()
+    (is_byte && gep.operands().count() == 2).then_some(size)
+}
+
+pub(crate) fn byte_offset(gep: Node<'_>) -> Option<i64> {
+    element_size(gep)?.checked_mul(gep.operand(1).as_constant()?)
+}
+
+/// Whether any parameter has this attribute of `abi/kernel.rs`.
+pub(crate) fn has_attribute(kernel: FunctionValue<'_>, name: &str) -> bool {
+    (0..kernel.count_params())
+        .any(|index| kernel.get_string_attribute(AttributeLoc::Param(index), name).is_some())
 }
 
 /// Reads one of the attributes of `abi/kernel.rs`.
-pub(crate) fn facts_by_offset(kernel: FunctionValue<'_>, index: u32, name: &str) -> FxHashMap<i64, u64> {
+fn facts_by_offset(kernel: FunctionValue<'_>, index: u32, name: &str) -> FxHashMap<i64, u64> {
     let Some(attribute) = kernel.get_string_attribute(AttributeLoc::Param(index), name) else {
         return FxHashMap::default();
     };

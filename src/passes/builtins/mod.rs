@@ -6,6 +6,7 @@
 pub(crate) mod architecture;
 pub(crate) mod barriers;
 pub(crate) mod block_facts;
+pub(crate) mod coordinates;
 pub(crate) mod hidden_state;
 mod messages;
 pub(crate) mod panics;

@@ -8,3 +8,4 @@ pub(crate) mod loops;
 pub(crate) mod memory;
 pub(crate) mod ptxas;
 pub(crate) mod size;
+pub(crate) mod specialize;

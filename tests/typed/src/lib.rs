@@ -9,6 +9,7 @@ pub mod arguments;
 pub mod failures;
 pub mod forms;
 pub mod limits;
+pub mod specialized;
 pub mod views;
 
 ptx_device::embed!();

@@ -1,30 +1,10 @@
 //! PTX and machine code, with each line of source above the instructions that came from it.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::{env, fs};
 
-/// Source files, each read once.
-#[derive(Default)]
-pub(super) struct Sources(HashMap<String, Vec<String>>);
+use ptx_abi::specialized::SUFFIX;
 
-impl Sources {
-    /// Empty if the file cannot be read.
-    pub(super) fn line(&mut self, file: &str, number: u32) -> String {
-        let read = || {
-            let text = fs::read_to_string(file).unwrap_or_default();
-            text.trim_start_matches('\u{feff}').lines().map(|line| line.trim().to_owned()).collect()
-        };
-        let lines = self.0.entry(file.to_owned()).or_insert_with(read);
-        (number as usize).checked_sub(1).and_then(|index| lines.get(index)).cloned().unwrap_or_default()
-    }
-
-    /// Relative to the current folder, or to Rust's own library.
-    pub(super) fn short_name<'a>(&self, file: &'a str) -> &'a str {
-        let relative = || Path::new(file).strip_prefix(env::current_dir().ok()?).ok()?.to_str();
-        relative().or_else(|| Some(file.split_once("/src/rust/library/")?.1)).unwrap_or(file)
-    }
-}
+use crate::source_files::Sources;
 
 #[derive(Default)]
 struct Listing {
@@ -53,6 +33,10 @@ impl Listing {
     }
 }
 
+fn is_entry_of(symbol: &str, kernel: &str) -> bool {
+    symbol.strip_suffix(SUFFIX).unwrap_or(symbol) == kernel
+}
+
 /// Every function, or only the kernel with the given symbol.
 pub(super) fn ptx(text: &str, only: Option<&str>) -> String {
     let declared = text.lines().filter_map(|line| line.trim().strip_prefix(".file")?.trim().split_once(' '));
@@ -61,7 +45,9 @@ pub(super) fn ptx(text: &str, only: Option<&str>) -> String {
     for line in text.lines() {
         let words: Vec<&str> = line.split([' ', '\t', '(', ',']).filter(|word| !word.is_empty()).collect();
         if words.iter().take(2).any(|&word| word == ".entry" || word == ".func") {
-            is_wanted = only.is_none_or(|symbol| words.windows(2).any(|pair| pair == [".entry", symbol]));
+            is_wanted = only.is_none_or(|symbol| {
+                words.windows(2).any(|pair| pair[0] == ".entry" && is_entry_of(pair[1], symbol))
+            });
             if is_wanted {
                 listing.begin_function();
             }
@@ -88,7 +74,7 @@ pub(super) fn sass(text: &str, only: Option<&str>) -> String {
         let code = line.trim();
         if let Some(section) = code.strip_prefix(".section\t") {
             let symbol = section.trim().strip_prefix(".text.").and_then(|rest| rest.split(',').next());
-            is_wanted = symbol.is_some() && (only.is_none() || only == symbol);
+            is_wanted = symbol.is_some_and(|symbol| only.is_none_or(|only| is_entry_of(symbol, only)));
             if is_wanted {
                 listing.begin_function();
             }

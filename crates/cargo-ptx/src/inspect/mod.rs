@@ -3,6 +3,7 @@
 //! The figures are those of the module that the program embeds. The panic checks and the listings
 //! come from compiling the library once more, with line tables.
 
+mod facts;
 mod listing;
 mod occupancy;
 mod relevance;
@@ -13,7 +14,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
-use ptx_abi::Cubin;
+use ptx_abi::specialized::SUFFIX;
+use ptx_abi::{Cubin, CubinKernel};
 use ptx_build::installation::Dist;
 use ptx_system::{Result, device, files, process};
 
@@ -73,6 +75,10 @@ pub(crate) fn run(mut options: Options) -> Result {
             let mut checks = compile_with_lines(module, &cubin.arch, &output)?;
             for kernel in &mut kernels {
                 kernel.panic_checks = checks.remove(&kernel.name).unwrap_or_default();
+                if let Some(entry) = &mut kernel.specialized {
+                    entry.panic_checks =
+                        checks.remove(&format!("{}{SUFFIX}", kernel.name)).unwrap_or_default();
+                }
             }
             let only = options.kernel.as_ref().map(|_| kernels[0].symbol.as_str());
             if options.ptx {
@@ -120,24 +126,36 @@ fn describe(dist: &Dist, module: &Module, cubin: &Cubin, options: &Options) -> R
         if options.kernel.as_ref().is_some_and(|wanted| wanted != name) {
             continue;
         }
-        let shared =
-            shared_bytes(&usage, &built.name).ok_or_else(|| format!("cuobjdump says nothing of `{name}`"))?;
-        let shared_bytes = shared.saturating_sub(limits.shared_bytes_counted_in_cubin());
-        let stated = signature.typed.as_ref().and_then(|typed| typed.block);
-        let block_threads =
-            stated.map_or(options.block, |block| block.iter().map(|&size| size.max(1)).product());
-        let blocks = limits.blocks(block_threads, built.registers, shared_bytes, built.barriers);
-        kernels.push(Kernel {
-            name: name.to_owned(),
-            symbol: built.name.clone(),
-            registers: built.registers,
-            stack_bytes: built.stack,
-            shared_bytes,
-            block_threads,
-            blocks_per_multiprocessor: blocks,
-            occupancy: limits.occupancy(block_threads, blocks),
-            panic_checks: Vec::new(),
-        });
+        let typed = signature.typed.as_ref();
+        let describe = |built: &CubinKernel, stated: Option<[u32; 3]>| -> Result<Kernel> {
+            let shared = shared_bytes(&usage, &built.name)
+                .ok_or_else(|| format!("cuobjdump says nothing of `{name}`"))?;
+            let shared_bytes = shared.saturating_sub(limits.shared_bytes_counted_in_cubin());
+            let block_threads =
+                stated.map_or(options.block, |block| block.iter().map(|&size| size.max(1)).product());
+            let blocks = limits.blocks(block_threads, built.registers, shared_bytes, built.barriers);
+            Ok(Kernel {
+                name: name.to_owned(),
+                symbol: built.name.clone(),
+                registers: built.registers,
+                stack_bytes: built.stack,
+                shared_bytes,
+                block_threads,
+                blocks_per_multiprocessor: blocks,
+                occupancy: limits.occupancy(block_threads, blocks),
+                panic_checks: Vec::new(),
+                specialized: None,
+                facts: Vec::new(),
+            })
+        };
+        let mut kernel = describe(built, typed.and_then(|typed| typed.block))?;
+        if let Some((entry, built)) =
+            typed.and_then(|typed| typed.specialized.as_ref()).zip(built.specialized.as_ref())
+        {
+            let facts = facts::describe(entry, &signature.params, &module.manifest.interface);
+            kernel.specialized = Some(Box::new(Kernel { facts, ..describe(built, entry.block)? }));
+        }
+        kernels.push(kernel);
     }
     Ok(kernels)
 }

@@ -33,6 +33,12 @@ pub(super) struct Kernel {
     /// From 0 to 1.
     pub(super) occupancy: f64,
     pub(super) panic_checks: Vec<Check>,
+    /// The same of its specialized entry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) specialized: Option<Box<Self>>,
+    /// In a specialized entry, what a launch must meet, for a person to read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) facts: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

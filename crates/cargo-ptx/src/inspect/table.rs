@@ -1,7 +1,7 @@
 //! The report, for a person to read.
 
-use super::listing::Sources;
 use super::report::{Kernel, Report};
+use crate::source_files::Sources;
 
 const HEADINGS: [&str; 7] = ["kernel", "registers", "stack", "shared", "block", "occupancy", "checks"];
 
@@ -21,12 +21,20 @@ const REASONS: [(&str, &str); 9] = [
 pub(super) fn render(report: &Report) -> String {
     let (mut sections, mut sources) = (Vec::new(), Sources::default());
     for module in &report.modules {
-        let rows: Vec<_> =
-            [HEADINGS.map(String::from)].into_iter().chain(module.kernels.iter().map(row)).collect();
+        let entries = module.kernels.iter().flat_map(|kernel| {
+            let second =
+                kernel.specialized.as_deref().map(|entry| (format!("{} (specialized)", entry.name), entry));
+            [(kernel.name.clone(), kernel)].into_iter().chain(second)
+        });
+        let entries: Vec<(String, &Kernel)> = entries.collect();
+        let rows: Vec<_> = [HEADINGS.map(String::from)].into_iter().chain(entries.iter().map(row)).collect();
         let note = module.note.as_ref().map(|note| format!("note: {note}\n")).unwrap_or_default();
         sections.push(format!("{} for {}\n{}{note}", module.library, module.arch, align(&rows)));
-        for kernel in module.kernels.iter().filter(|kernel| !kernel.panic_checks.is_empty()) {
-            let mut text = format!("panic checks left in {}\n", kernel.name);
+        for (name, entry) in entries.iter().filter(|(_, entry)| !entry.facts.is_empty()) {
+            sections.push(format!("a launch takes {name} if\n  {}\n", entry.facts.join("\n  ")));
+        }
+        for (name, kernel) in entries.iter().filter(|(_, kernel)| !kernel.panic_checks.is_empty()) {
+            let mut text = format!("panic checks left in {name}\n");
             for check in &kernel.panic_checks {
                 let known = REASONS
                     .iter()
@@ -41,9 +49,9 @@ pub(super) fn render(report: &Report) -> String {
     sections.join("\n")
 }
 
-fn row(kernel: &Kernel) -> [String; 7] {
+fn row((name, kernel): &(String, &Kernel)) -> [String; 7] {
     [
-        kernel.name.clone(),
+        name.clone(),
         kernel.registers.to_string(),
         kernel.stack_bytes.map_or("unbounded".to_owned(), |bytes| bytes.to_string()),
         kernel.shared_bytes.to_string(),

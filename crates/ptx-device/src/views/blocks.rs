@@ -16,7 +16,7 @@ use crate::{__bind, DeviceCopy, Param, thread};
 /// The block's position, with the grid folded into one or two axes.
 #[inline(always)]
 pub(super) fn first_block(axes: usize) -> [usize; 3] {
-    let (at, size) = (thread::block(), thread::grid_size());
+    let (at, size) = (thread::block_registers(), thread::grid_size());
     let y = at.z.wrapping_mul(size.y).wrapping_add(at.y);
     if axes == 1 { [thread::block_index(), 0, 0] } else { [at.x as usize, y as usize, 0] }
 }
@@ -123,15 +123,10 @@ impl<T> BlockRow<'_, T> {
     /// This thread's elements of the row, each with its `x`.
     #[inline(always)]
     pub fn own(&mut self) -> impl Iterator<Item = (usize, &mut T)> {
-        let mut next = thread::index_in_block();
-        core::iter::from_fn(move || {
-            let x = next;
-            (x < self.width).then(|| {
-                next += thread::count_in_block();
-                // SAFETY: the element is in the row, it is this thread's, and the row is borrowed.
-                (x, unsafe { &mut *self.start.add(x) })
-            })
-        })
+        let Self { start, width, .. } = *self;
+        // SAFETY: the element is in the row, it is this thread's, and the row is borrowed.
+        let element = move |x| (x, unsafe { &mut *start.add(x) });
+        (thread::index_in_block()..width).step_by(thread::count_in_block()).map(element)
     }
 }
 

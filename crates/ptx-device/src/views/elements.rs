@@ -45,7 +45,7 @@ impl<T, const D: usize> Elements<'_, T, D> {
 }
 
 macro_rules! elements {
-    ($($axes:literal: $index_type:ty, $sizes:pat => $padded:expr, $at:pat => $index:expr, $offset:expr;)*) => {$(
+    ($($axes:literal: $index_type:ty, $sizes:pat => $padded:expr, $at:pat => $index:expr, [$($offset:expr),*];)*) => {$(
         // SAFETY: each position has its own offset in the buffer.
         unsafe impl<'a, T> Partition for Elements<'a, T, $axes> {
             const AXES: usize = $axes;
@@ -62,7 +62,8 @@ macro_rules! elements {
             unsafe fn part(&self, $at: [usize; 3]) -> Self::Item {
                 let $sizes = self.0.sizes;
                 // SAFETY: the buffer has an element for each position, and the caller asks once.
-                ($index, unsafe { &mut *self.0.start.add($offset) })
+                // LLVM would split a sum of offsets, forget that it is in bounds, and test the result for null.
+                ($index, unsafe { &mut *self.0.start$(.add($offset))* })
             }
         }
 
@@ -71,9 +72,9 @@ macro_rules! elements {
 }
 
 elements! {
-    1: usize, [width] => [width, 1, 1], [x, ..] => x, x;
-    2: [usize; 2], [width, height] => [width, height, 1], [x, y, _] => [x, y], y * width + x;
-    3: [usize; 3], [width, height, depth] => [width, height, depth], [x, y, z] => [x, y, z], (z * height + y) * width + x;
+    1: usize, [width] => [width, 1, 1], [x, ..] => x, [x];
+    2: [usize; 2], [width, height] => [width, height, 1], [x, y, _] => [x, y], [y * width, x];
+    3: [usize; 3], [width, height, depth] => [width, height, depth], [x, y, z] => [x, y, z], [(z * height + y) * width, x];
 }
 
 // SAFETY: the buffer is borrowed for writing, and the module's header says why threads may share a view.

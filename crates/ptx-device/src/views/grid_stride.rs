@@ -2,6 +2,7 @@
 
 use core::iter::FusedIterator;
 
+use crate::builtins::on_device;
 use crate::thread;
 
 /// A buffer that is cut into parts along one to three axes.
@@ -41,6 +42,8 @@ pub unsafe trait Partition {
 pub struct Parts<V> {
     view: V,
     next: [usize; 3],
+    /// Set by the first part if that is sure to be the last, so that the loop folds away.
+    is_done: bool,
 }
 
 /// The thread's position, with the launch folded into this many axes.
@@ -49,7 +52,7 @@ fn first(axes: usize) -> [usize; 3] {
     let ([x, y, z], [_, height, _]) = (thread::position(), thread::extent());
     match axes {
         1 => [thread::index(), 0, 0],
-        2 => [x, z.wrapping_mul(height).wrapping_add(y), 0],
+        2 => [x, thread::depth().0.wrapping_mul(height).wrapping_add(y), 0],
         _ => [x, y, z],
     }
 }
@@ -60,9 +63,16 @@ fn stride(axes: usize) -> [usize; 3] {
     let [width, height, depth] = thread::extent();
     match axes {
         1 => [thread::count(), 1, 1],
-        2 => [width, height.wrapping_mul(depth), 1],
+        2 => [width, height.wrapping_mul(thread::depth().1), 1],
         _ => [width, height, depth],
     }
+}
+
+/// Whether the link knows that no thread has a second part along this axis.
+#[inline(always)]
+fn covers<V: Partition, const AXIS: usize>(counts: [usize; 3], stride: [usize; 3]) -> bool {
+    AXIS >= V::AXES
+        || on_device!([counts, stride] crate::builtins::__ptx_covers(AXIS as u32, counts[AXIS], stride[AXIS]), else false)
 }
 
 /// The first item of [`Parts`]. It needs no division, since the part's start is worked out anyway.
@@ -77,7 +87,7 @@ pub(super) fn first_part<V: Partition>(view: V) -> Option<V::Item> {
 impl<V: Partition> Parts<V> {
     #[inline(always)]
     pub(super) fn new(view: V) -> Self {
-        Self { view, next: V::first() }
+        Self { view, next: V::first(), is_done: false }
     }
 }
 
@@ -89,11 +99,16 @@ impl<V: Partition> Iterator for Parts<V> {
         let (at, sizes) = (self.next, self.view.sizes());
         let counts =
             [sizes[0].div_ceil(V::PART[0]), sizes[1].div_ceil(V::PART[1]), sizes[2].div_ceil(V::PART[2])];
+        let (first, stride) = (V::first(), V::stride());
+        let is_last =
+            covers::<V, 0>(counts, stride) & covers::<V, 1>(counts, stride) & covers::<V, 2>(counts, stride);
+        if core::mem::replace(&mut self.is_done, is_last) {
+            return None;
+        }
         if at[0] >= counts[0] || (V::AXES > 1 && at[1] >= counts[1]) || (V::AXES > 2 && at[2] >= counts[2]) {
             return None;
         }
         // Neither term is above `isize::MAX`, so no sum wraps.
-        let (first, stride) = (V::first(), V::stride());
         self.next[0] = at[0].wrapping_add(stride[0]);
         if V::AXES > 1 && self.next[0] >= counts[0] {
             (self.next[0], self.next[1]) = (first[0], at[1].wrapping_add(stride[1]));

@@ -72,6 +72,9 @@ macro_rules! view {
 use view;
 
 /// A buffer as a kernel receives it: its start, and numbers that say how it is cut.
+///
+/// The backend knows it by its diagnostic item, and that no other argument reaches the buffer.
+#[cfg_attr(target_os = "cuda", rustc_diagnostic_item = "ptx_view")]
 #[repr(C)]
 pub(crate) struct Raw<'a, T, const N: usize> {
     pub(crate) start: *mut T,

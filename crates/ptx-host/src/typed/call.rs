@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
+use ptx_abi::specialized::{Derived, Trailer};
 
 use super::entry::Loaded;
 use super::queue::Queue;
@@ -82,11 +83,15 @@ impl<A: Arguments, R> KernelCall<A, R> {
         let mut launch = Launch::new(runtime, Queue::new(stream)?, self.make_result);
         self.bind(loaded, stream, shape.into(), None, |binder, pointers| {
             let Some(config) = &binder.config else { return Ok(()) };
-            let mut hidden = launch.begin(loaded.number)?;
-            *pointers.last_mut().expect("there is room for the hidden argument") = (&raw mut hidden).cast();
+            let mut trailer = Trailer { hidden: launch.begin(loaded.number)?, derived: Derived::default() };
+            let (last, given) = pointers.split_last_mut().expect("there is room for the hidden argument");
+            let cooperative = binder.cooperative.get();
+            // SAFETY: `call` answers for the arguments.
+            let target = unsafe { loaded.target(config, cooperative, given, &mut trailer.derived) };
+            *last = (&raw mut trailer).cast();
             launch.submit(0, loaded.has_statics, || {
                 // SAFETY: `call` answers for the arguments, and the hidden one is last.
-                unsafe { loaded.enqueue(stream.cu_stream(), config, binder.cooperative.get(), pointers) }
+                unsafe { loaded.enqueue(stream.cu_stream(), &target, cooperative, pointers) }
             })
         })?;
         Ok(launch)

@@ -7,6 +7,7 @@ use cudarc::driver::{CudaContext, result};
 use ptx_abi::Manifest;
 
 use super::runtime::Runtime;
+use super::specialized::SpecializedEntry;
 use crate::driver::RelaxedCapture;
 use crate::shape::Limits;
 use crate::{Device, Error, Kernel, Module, limits};
@@ -45,6 +46,7 @@ pub(super) struct PreparedKernel {
     pub(super) kernel: Kernel,
     pub(super) limits: Limits,
     pub(super) stack_bytes: usize,
+    pub(super) specialized: Option<SpecializedEntry>,
 }
 
 impl Embedded {
@@ -117,22 +119,35 @@ impl Embedded {
 
 impl PreparedKernel {
     fn new(module: &Module, symbol: &str) -> Result<Self, Error> {
-        use CUfunction_attribute::*;
         let kernel = module.load_kernel(symbol)?;
-        let shared = (module.device().context())
-            .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
-        let dynamic_shared = shared - kernel.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as i32;
-        // More than 48 KiB of shared memory needs this opt-in. It only raises a limit, and reserves nothing.
-        // SAFETY: the function's module is loaded.
-        unsafe {
-            result::function::set_function_attribute(
-                kernel.function,
-                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                dynamic_shared,
-            )
-        }?;
         let recursion =
             module.manifest().stack_to_reserve(symbol).map_or(UNKNOWN_STACK_BYTES, |bytes| bytes as usize);
-        Ok(Self { limits: Limits::of(&kernel)?, stack_bytes: recursion.max(kernel.stack_bytes()?), kernel })
+        let (limits, mut stack_bytes) = (widest_limits(&kernel)?, recursion.max(kernel.stack_bytes()?));
+        let facts = kernel.signature.typed.as_ref().and_then(|typed| typed.specialized.clone());
+        let mut specialized = None;
+        if let Some((facts, signature)) = facts.zip(kernel.signature.specialized_entry()) {
+            let kernel = module.load_entry(signature)?;
+            let resident = limits::resident_threads(module.device().context())? as u32;
+            stack_bytes = stack_bytes.max(kernel.stack_bytes()?);
+            specialized = Some(SpecializedEntry { limits: widest_limits(&kernel)?, kernel, facts, resident });
+        }
+        Ok(Self { kernel, limits, stack_bytes, specialized })
     }
+}
+
+/// More than 48 KiB of shared memory needs an opt-in. It only raises a limit, and reserves nothing.
+fn widest_limits(kernel: &Kernel) -> Result<Limits, Error> {
+    use CUfunction_attribute::*;
+    let shared = (kernel.device().context())
+        .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+    let dynamic_shared = shared - kernel.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as i32;
+    // SAFETY: the function's module is loaded.
+    unsafe {
+        result::function::set_function_attribute(
+            kernel.function,
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            dynamic_shared,
+        )
+    }?;
+    Ok(Limits::of(kernel)?)
 }

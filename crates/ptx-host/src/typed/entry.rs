@@ -6,8 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::{CudaContext, DriverError, LaunchConfig, sys};
 use ptx_abi::Typed;
+use ptx_abi::specialized::Derived;
 
 use super::runtime::Runtime;
+use super::specialized::{SpecializedEntry, Target};
 use super::{Embedded, ErrorValue};
 use crate::shape::Limits;
 use crate::{Error, Kernel, Shape};
@@ -37,6 +39,7 @@ pub(super) struct Loaded {
     /// The kernel's index in [`Runtime`]'s list, which goes into each launch's tag.
     pub(super) number: u64,
     limits: Limits,
+    specialized: Option<SpecializedEntry>,
     /// Whether its module may have constants to set. If not, a launch saves a lock and an event.
     pub(super) has_statics: bool,
     next: OnceLock<Box<Loaded>>,
@@ -104,6 +107,7 @@ impl Entry {
             runtime,
             number,
             limits,
+            specialized: own.specialized.clone(),
             has_statics,
             next: OnceLock::new(),
         }))
@@ -135,6 +139,26 @@ impl Loaded {
         shape.resolve(&self.limits).map_err(|why| Error::Shape { kernel: self.entry.name.to_owned(), why })
     }
 
+    /// The specialized entry if its facts hold, and else the general one.
+    ///
+    /// # Safety
+    ///
+    /// `arguments` point to a value for each parameter but the last.
+    #[inline]
+    pub(super) unsafe fn target(
+        &self,
+        config: &LaunchConfig,
+        cooperative: bool,
+        arguments: &[*mut c_void],
+        derived: &mut Derived,
+    ) -> Target {
+        // It is for the general entry that the user has counted the blocks that are resident at once.
+        let specialized = self.specialized.as_ref().filter(|_| !cooperative);
+        // SAFETY: the caller answers for it.
+        let target = specialized.and_then(|entry| unsafe { entry.target(config, arguments, derived) });
+        target.unwrap_or(Target { function: self.kernel.function, config: *config })
+    }
+
     /// # Safety
     ///
     /// The context is current, `stream` is of it, and `arguments` point to one for each parameter.
@@ -142,13 +166,13 @@ impl Loaded {
     pub(super) unsafe fn enqueue(
         &self,
         stream: sys::CUstream,
-        config: &LaunchConfig,
+        &Target { function, ref config }: &Target,
         cooperative: bool,
         arguments: &mut [*mut c_void],
     ) -> Result<(), Error> {
         let &LaunchConfig { grid_dim: (gx, gy, gz), block_dim: (bx, by, bz), shared_mem_bytes: shared } =
             config;
-        let (function, arguments) = (self.kernel.function, arguments.as_mut_ptr());
+        let arguments = arguments.as_mut_ptr();
         // SAFETY: the caller answers for it. The driver copies the arguments before it returns.
         let status = unsafe {
             if cooperative {

@@ -11,12 +11,14 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUgraph, CUgraphNode, CUresult};
 use cudarc::driver::{CudaStream, DriverError, LaunchConfig, result};
 use ptx_abi::launch::Hidden;
+use ptx_abi::specialized::{Derived, Trailer};
 
 use super::Launch;
 use super::entry::Loaded;
 use super::queue::Queue;
 use super::runtime::Runtime;
 use super::slot::Slot;
+use super::specialized::Target;
 use crate::driver::{self, RelaxedCapture};
 use crate::{Error, limits};
 
@@ -53,7 +55,7 @@ impl Node {
         &mut self,
         graph: CUgraph,
         after: &[CUgraphNode],
-        mut hidden: Hidden,
+        hidden: Hidden,
     ) -> Result<CUgraphNode, Error> {
         type Add = unsafe extern "C" fn(
             *mut CUgraphNode,
@@ -65,12 +67,16 @@ impl Node {
         type SetAttribute = unsafe extern "C" fn(CUgraphNode, u32, &AttributeValue) -> CUresult;
         const COOPERATIVE: u32 = 2;
 
-        let (loaded, config) = (self.loaded, self.config);
+        let (loaded, mut trailer) = (self.loaded, Trailer { hidden, derived: Derived::default() });
+        let mut pointers: Vec<*mut c_void> =
+            self.arguments.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()).collect();
+        // SAFETY: these are the arguments of a `KernelCall`.
+        let Target { function, config } =
+            unsafe { loaded.target(&self.config, self.cooperative, &pointers, &mut trailer.derived) };
+        pointers.push((&raw mut trailer).cast());
         let check = |status: CUresult| status.result().map_err(|error| loaded.launch_error(error, &config));
-        let given = self.arguments.iter_mut().map(|bytes| bytes.as_mut_ptr().cast::<c_void>());
-        let mut pointers: Vec<*mut c_void> = given.chain([(&raw mut hidden).cast()]).collect();
         let params = NodeParams {
-            function: loaded.kernel.function,
+            function,
             grid: config.grid_dim.into(),
             block: config.block_dim.into(),
             shared_bytes: config.shared_mem_bytes,

@@ -13,6 +13,7 @@ mod launch;
 mod queue;
 mod runtime;
 mod slot;
+mod specialized;
 mod wake;
 
 pub use self::bind::{Binder, Bound};

@@ -1,4 +1,4 @@
-//! Builds the addresses outside loops from one another, in the form that `ptxas` makes the least of.
+//! Builds addresses from one another, in the form that `ptxas` makes the least of.
 //!
 //! ```text
 //! load a + (y * w + x); load a + ((y + 1) * w + x + 1)  =>  r = a + (y * w + x); load r; load (r + w) + 1
@@ -7,13 +7,15 @@
 //! An address is a base, some scaled indices and a constant. The constant goes last, where it becomes part
 //! of the load or store. What is before it is a [`Root`]. Addresses with equal roots share one, and a root
 //! that is a multiple of one value away from an earlier one is built on that: the next row of a matrix
-//! then costs a shift and a sum, and no product. In loops, LLVM's strength reduction does this work.
+//! then costs a shift and a sum, and no product. In loops, LLVM's strength reduction does this work. A specialized
+//! entry's counters have 32 bits, and are cheaper than the pointers that it would make of them.
 //!
 //! `analysis/indices.rs` proves two roots equal from flags, which hold where an access uses the root, since its
 //! address cannot be poison. A root that moves up, to serve several branches, is built anew without them.
 
 use inkwell::basic_block::BasicBlock;
 use inkwell::values::InstructionOpcode as Op;
+use ptx_abi::specialized::SUFFIX;
 use rustc_data_structures::fx::{FxHashMap, FxHashSet, FxIndexMap};
 
 use crate::llvm::{self, Emitter, GepFlags, Machine, Node, Space, Value, address_space, block_of};
@@ -32,7 +34,9 @@ pub(crate) fn rebuild(ll: &Emitter<'_, '_>, machine: &Machine) -> usize {
     let mut count = 0;
     for cfg in ll.module.get_functions().filter_map(Cfg::of) {
         let repeated = cfg.blocks_in_loops();
-        let blocks = cfg.blocks.iter().copied().filter(|block| !repeated.contains(block));
+        let is_specialized =
+            cfg.blocks[0].get_parent().is_some_and(|it| Node::from(it).name().ends_with(SUFFIX));
+        let blocks = cfg.blocks.iter().copied().filter(|block| is_specialized || !repeated.contains(block));
         let accesses: FxIndexMap<Node<'_>, u32> = (blocks.flat_map(llvm::contents))
             .filter(|access| access.opcode() != Some(Op::Store) || access.operand(0) != access.operand(1))
             .filter_map(|access| Some((access, address_operand(access)? as u32)))
@@ -47,7 +51,15 @@ pub(crate) fn rebuild(ll: &Emitter<'_, '_>, machine: &Machine) -> usize {
         };
         let mut uses = Vec::new();
         for (&access, &operand) in &accesses {
-            let address = Address::of(machine, access.operand(operand as usize), &passing);
+            let in_loop = Some(block_of(access)).filter(|block| repeated.contains(block));
+            // What LLVM has hoisted out of a loop stays there.
+            let passes = |gep: Node<'_>| {
+                passing.contains(&gep) && in_loop.is_none_or(|block| gep.block() == Some(block))
+            };
+            let address = Address::of(machine, access.operand(operand as usize), passes);
+            if in_loop.is_some() && address.steps.iter().any(|(index, _)| index.extension.is_none()) {
+                continue;
+            }
             if let Some((root, offset)) = plan.root_for(address.base, &address.steps, access) {
                 uses.push((access, operand, root, offset.wrapping_add(address.constant)));
             }
@@ -95,9 +107,9 @@ struct Address<'ll> {
 }
 
 impl<'ll> Address<'ll> {
-    fn of(machine: &Machine, pointer: Node<'ll>, passing: &FxHashSet<Node<'ll>>) -> Self {
+    fn of(machine: &Machine, pointer: Node<'ll>, passes: impl Fn(Node<'ll>) -> bool) -> Self {
         let mut address = Self { base: pointer, steps: Vec::new(), constant: 0 };
-        while passing.contains(&address.base)
+        while passes(address.base)
             && address.steps.len() < WINDOW
             && let Some((index, stride)) = machine.offset_of(address.base)
         {

@@ -34,11 +34,7 @@ pub(crate) fn mark(ll: &Emitter<'_, '_>) -> usize {
             if address_space(pointer.value()) != Some(Space::Generic) {
                 continue;
             }
-            let next = match pointer.as_instruction() {
-                Some(definition) => definition.get_next_instruction(),
-                None => kernel.get_first_basic_block().and_then(|entry| entry.get_first_instruction()),
-            };
-            ll.go_before(next.expect("a block ends in a terminator").into());
+            ll.go_after(pointer);
             let marked = through_global(ll, pointer.value());
             pointer.replace_uses_with(marked);
             Node::from(marked).operand(0).set_operand(0, pointer);

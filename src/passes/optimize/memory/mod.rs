@@ -5,3 +5,4 @@ pub(crate) mod alignment;
 pub(crate) mod copies;
 pub(crate) mod global_pointers;
 pub(crate) mod invariant_loads;
+pub(crate) mod views;

@@ -2,3 +2,4 @@
 
 pub(crate) mod comparisons;
 pub(crate) mod descriptor;
+pub(crate) mod products;

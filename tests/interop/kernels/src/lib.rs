@@ -74,3 +74,10 @@ pub fn census(grid: Grid, threads: &AtomicU32, seen: Elements<u32>) {
         *count = threads.load(Ordering::Relaxed);
     }
 }
+
+#[kernel]
+pub fn add_rows(width: u32, x: &[u32], y: Elements<u32>) {
+    for (i, y) in y {
+        *y += x[i] + i as u32 / width;
+    }
+}
