@@ -159,3 +159,16 @@ fn failures_in(batch: &Batch, check: &impl Fn(&Batch) -> Outcome) -> Vec<String>
         }
     }
 }
+
+/// Sums up the lines `changes: PASS N` of the compiler and `count: WHAT N` of the workers.
+#[derive(Default)]
+pub struct Counts(pub Mutex<BTreeMap<String, u64>>);
+
+impl Counts {
+    pub fn add(&self, log: &str) {
+        let lines = log.lines().filter(|line| line.starts_with("changes: ") || line.starts_with("count: "));
+        for (name, count) in lines.filter_map(|line| line.rsplit_once(' ')) {
+            *self.0.lock().unwrap().entry(name.to_owned()).or_default() += count.parse::<u64>().unwrap();
+        }
+    }
+}

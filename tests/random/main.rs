@@ -11,12 +11,15 @@
 //! | --- | --- |
 //! | `language` | Types, operators, calls and control flow. They never panic |
 //! | `kernels` | Whole kernels, with the indices, loops and checks that our passes rewrite |
+//! | `maps` | Loops over views, launched on each side of the facts of their specialized entries |
 //!
 //! In each, `fixed/` holds the parts that all programs share.
 
 mod driver;
+mod entries;
 mod kernels;
 mod language;
+mod maps;
 
 use std::fmt::Write;
 

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::ptr;
 
 use libloading::Library;
-use ptx_abi::launch::{Control, Hidden, Record};
-use ptx_host::cudarc::driver::{DevicePtr, result, sys};
-use ptx_host::{Error, Kernel, LaunchConfig, Panic};
+use ptx_abi::launch::Hidden;
+use ptx_host::cudarc::driver::DevicePtr;
+use ptx_host::{Error, LaunchConfig, Panic};
 use ptx_tests::{stream, upload};
 
 use super::inputs::{Buffer, Launch};
+use crate::entries::{Ended, Entries, Mailbox, Route, bytes_of};
 
 /// The sizes of every program's parameters, with the hidden one.
 pub const PARAMETERS: [usize; 10] = [24, 16, 16, 16, 8, 16, 16, 32, 16, size_of::<Hidden>()];
@@ -53,71 +54,31 @@ impl Host {
     }
 }
 
-/// The record of a panic, in mapped memory so that it outlives a trap. It is never freed.
-pub struct Mailbox {
-    record: *mut Record,
-    on_device: u64,
-}
-
 pub struct Seen {
     /// The bytes of each buffer, unless the launch was stopped.
     pub buffers: Result<Vec<Vec<u8>>, Error>,
     pub panic: Option<Panic>,
+    pub is_specialized: bool,
 }
 
-impl Mailbox {
-    pub fn allocate() -> Self {
-        let mut on_device = 0;
-        stream().context().bind_to_thread().unwrap();
-        // SAFETY: the second call is given the memory that the first returned.
-        unsafe {
-            let record = result::malloc_host(size_of::<Record>(), sys::CU_MEMHOSTALLOC_DEVICEMAP).unwrap();
-            sys::cuMemHostGetDevicePointer_v2(&mut on_device, record, 0).result().unwrap();
-            Self { record: record.cast(), on_device }
-        }
+pub fn run_on_device(mailbox: &Mailbox, entries: &Entries, launch: &Launch) -> Seen {
+    let (buffers, stream) = (launch.buffers(), stream());
+    // An allocation is aligned to 256 bytes. The buffer ends with it, so the simulator sees any overrun.
+    let place = |buffer: &Buffer| upload(&[&vec![0; buffer.align][..], &buffer.bytes].concat());
+    let memory = Vec::from_iter(buffers.iter().map(place));
+    let mut arguments = vec![bytes_of(&launch.uniform)];
+    for (buffer, memory) in buffers.iter().zip(&memory) {
+        let address = memory.device_ptr(stream).0 + buffer.align as u64;
+        arguments.push(bytes_of(&[&[address][..], &buffer.sizes].concat()));
     }
-
-    pub fn run(&self, kernel: &Kernel, launch: &Launch) -> Seen {
-        // SAFETY: no kernel is running, and any bytes are a valid record.
-        unsafe { self.record.write_bytes(0, 1) };
-        let buffers = self.launch(kernel, launch);
-        // SAFETY: as above.
-        let record = unsafe { &(*self.record).panic };
-        Seen { buffers, panic: (record.origin.done != 0).then(|| record.read("")) }
-    }
-
-    fn launch(&self, kernel: &Kernel, launch: &Launch) -> Result<Vec<Vec<u8>>, Error> {
-        let (buffers, stream) = (launch.buffers(), stream());
-        // An allocation is aligned to 256 bytes. The buffer ends with it, so the simulator sees any overrun.
-        let place = |buffer: &Buffer| upload(&[&vec![0; buffer.align][..], &buffer.bytes].concat());
-        let memory = Vec::from_iter(buffers.iter().map(place));
-        let mut control = [0; size_of::<Control>() / 8];
-        control[std::mem::offset_of!(Control, record) / 8] = self.on_device;
-        let control = upload(&control);
-
-        let mut call = kernel.call(stream).value(launch.uniform);
-        for (buffer, memory) in buffers.iter().zip(&memory) {
-            let address = memory.device_ptr(stream).0 + buffer.align as u64;
-            call = call.bytes(&Vec::from_iter(
-                [address].iter().chain(&buffer.sizes).flat_map(|word| word.to_le_bytes()),
-            ));
-        }
-        let call = call.value(Hidden { control: control.device_ptr(stream).0, ..Hidden::default() });
-        let [blocks, threads, shared_mem_bytes] = launch.shape.map(|size| size as u32);
-        // SAFETY: the kernel is safe code, and these are its arguments as docs/abi.md lays them out.
-        unsafe {
-            call.launch(LaunchConfig {
-                grid_dim: (blocks, 1, 1),
-                block_dim: (threads, 1, 1),
-                shared_mem_bytes,
-            })
-        }?;
+    let [blocks, threads, shared_mem_bytes] = launch.shape.map(|size| size as u32);
+    let config = LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes };
+    let Ended { result, panic, route } = mailbox.run(entries, config, &arguments);
+    let read = |(buffer, memory): (&Buffer, _)| {
+        let mut bytes: Vec<u8> = stream.clone_dtoh(memory)?;
         stream.synchronize()?;
-        let read = |(buffer, memory): (&Buffer, _)| {
-            let mut bytes: Vec<u8> = stream.clone_dtoh(memory)?;
-            stream.synchronize()?;
-            Ok(bytes.split_off(buffer.align))
-        };
-        buffers.iter().zip(&memory).map(read).collect()
-    }
+        Ok(bytes.split_off(buffer.align))
+    };
+    let buffers = result.and_then(|()| buffers.iter().zip(&memory).map(read).collect());
+    Seen { buffers, panic, is_specialized: route != Route::General }
 }

@@ -8,16 +8,14 @@ mod inputs;
 mod launch;
 mod worker;
 
-use std::collections::BTreeMap;
 use std::env;
-use std::sync::Mutex;
 
 use ptx_tests::{
     Scratch, Side, attempt, attempt_with_stderr, build_device_library, device, device_library_flags, skip,
     succeed,
 };
 
-use crate::driver::{self, Batch};
+use crate::driver::{self, Batch, Counts};
 
 const USUAL_COUNT: u64 = 40;
 const FULL_COUNT: u64 = 5000;
@@ -36,19 +34,6 @@ const BUILDS: [(usize, &str); 10] = [
     (1, "-Copt-level=s"),
     (1, "-Copt-level=0 -Coverflow-checks=on"),
 ];
-
-/// Sums up the lines `changes: PASS N` of the compiler and `count: WHAT N` of the workers.
-#[derive(Default)]
-struct Counts(Mutex<BTreeMap<String, u64>>);
-
-impl Counts {
-    fn add(&self, log: &str) {
-        let lines = log.lines().filter(|line| line.starts_with("changes: ") || line.starts_with("count: "));
-        for (name, count) in lines.filter_map(|line| line.rsplit_once(' ')) {
-            *self.0.lock().unwrap().entry(name.to_owned()).or_default() += count.parse::<u64>().unwrap();
-        }
-    }
-}
 
 #[test]
 fn programs_match_the_host() {
@@ -104,12 +89,12 @@ fn a_wrong_instruction_is_noticed() {
     }
 }
 
-/// The passes of LLVM's have no count of changes.
+/// The passes of LLVM's have no count of changes, and some of ours are for the maps to reach.
 fn our_optional_passes() -> Vec<String> {
     let list = succeed(Scratch::new().rustc_ptx().args(["-", "-Cllvm-args=--list-passes"]));
     let optional = list.lines().filter(|line| !line.contains("required"));
     let mut names = Vec::from_iter(optional.filter_map(|line| line.split(' ').next_back().map(String::from)));
-    names.retain(|name| !name.starts_with("llvm-"));
+    names.retain(|name| !name.starts_with("llvm-") && !crate::maps::PASSES.contains(&&**name));
     names.sort();
     names.dedup();
     assert!(!names.is_empty(), "no pass is listed in:\n{list}");

@@ -12,15 +12,16 @@ use std::path::PathBuf;
 use std::process::{self, Command};
 
 use fastrand::Rng;
+use ptx_host::Error;
 use ptx_host::cudarc::driver::sys::CUresult;
-use ptx_host::{Error, Kernel};
 use ptx_tests::{attempt_with_stderr, device, reserve_stack};
 use serde::{Deserialize, Serialize};
 
 use super::generator::{self, Signature};
 use super::inputs::{Launch, Role};
-use super::launch::{Expected, Host, Mailbox, PARAMETERS, Seen};
+use super::launch::{Expected, Host, PARAMETERS, Seen, run_on_device};
 use crate::driver::{self, Batch, Outcome};
+use crate::entries::{self, Entries, Mailbox};
 
 const JOB: &str = "PTX_RANDOM_JOB";
 const LAUNCHES: usize = 8;
@@ -30,8 +31,14 @@ const STACK_BYTES: usize = 32 << 10;
 const STEP_LIMIT: &str = "50000000";
 
 /// What a worker counts.
-pub const COUNTS: [&str; 5] =
-    ["launches", "threads that ended", "threads that panicked", "panics reported", "launches that trapped"];
+pub const COUNTS: [&str; 6] = [
+    "launches",
+    "threads that ended",
+    "threads that panicked",
+    "panics reported",
+    "launches that trapped",
+    "specialized launches",
+];
 
 #[derive(Serialize, Deserialize)]
 struct Job {
@@ -75,10 +82,11 @@ pub fn serve_if_asked() {
     let job: Job = serde_json::from_str(&job).unwrap();
     reserve_stack(STACK_BYTES);
     let manifest = driver::manifest(&job.seeds, &PARAMETERS);
-    let module = device().load(&std::fs::read(&job.image).unwrap(), manifest).unwrap();
+    let module = entries::load(&job.image)
+        .unwrap_or_else(|| device().load(&std::fs::read(&job.image).unwrap(), manifest).unwrap());
     let (host, mailbox) = (Host::load(&job.host), Mailbox::allocate());
     for (index, &seed) in job.seeds.iter().enumerate().skip(job.first) {
-        let kernel = module.kernel(&format!("p{seed}")).unwrap();
+        let kernel = Entries::of(&module, &format!("p{seed}"));
         let signature = generator::program(seed).signature;
         let trial =
             Trial { host: &host, mailbox: &mailbox, index, kernel, signature, only_traps: job.only_traps };
@@ -96,7 +104,7 @@ struct Trial<'a> {
     host: &'a Host,
     mailbox: &'a Mailbox,
     index: usize,
-    kernel: Kernel,
+    kernel: Entries,
     signature: Signature,
     only_traps: bool,
 }
@@ -123,9 +131,16 @@ impl Trial<'_> {
             if panicked > 0 && !may_panic {
                 continue;
             }
-            let (seen, must_trap) = (self.mailbox.run(&self.kernel, &launch), traps && panicked > 0);
-            let counts =
-                [1, launch.threads() - panicked, panicked, seen.panic.is_some().into(), must_trap.into()];
+            let (seen, must_trap) =
+                (run_on_device(self.mailbox, &self.kernel, &launch), traps && panicked > 0);
+            let counts = [
+                1,
+                launch.threads() - panicked,
+                panicked,
+                seen.panic.is_some().into(),
+                must_trap.into(),
+                seen.is_specialized.into(),
+            ];
             COUNTS.iter().zip(counts).for_each(|(what, count)| println!("\ncount: {what} {count}"));
             self.compare(&launch, &expected, seen, must_trap).map_err(|fault| {
                 let sizes = Vec::from_iter(launch.others.iter().map(|buffer| (buffer.name, &buffer.sizes)));
