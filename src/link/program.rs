@@ -237,7 +237,7 @@ impl Linker<'_> {
         // Such a build is for debugging, and a quick compile matters more to it than the cost of a call.
         let formats_panics = self.config.panics == PanicDetail::Full
             && program.kernels.iter().any(|kernel| kernel.typed.is_some());
-        if formats_panics && program.kernels.len() > 1 && !self.config.relocatable {
+        if formats_panics && !self.config.relocatable {
             let assemble = || self.toolkit.ptxas_and_nvlink(self.config, &program.ptx);
             if let Some(assembled) = self.sess.time("link_ptxas", assemble) {
                 return assembled;

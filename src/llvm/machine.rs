@@ -30,7 +30,8 @@ const LLVM_OPTIONS: &[&CStr] = &[
     c"-nvvm-reflect-add=__CUDA_PREC_SQRT=1",
     // Straight-line strength reduction takes the distance between two narrow indices in their own width, where it
     // may wrap. https://github.com/llvm/llvm-project/pull/204278 mended only indices that wrap themselves.
-    c"-opt-disable=slsr",
+    // The time of n-ary reassociation grows with the square of a function's checks.
+    c"-opt-disable=slsr,nary-reassociate",
     c"-opt-bisect-verbose=false",
     // This pass moves a constant out of a truncated index: `p[(x + 3) as i8]` becomes `p[x as i8 + 3]`.
     // https://github.com/llvm/llvm-project/pull/221381
