@@ -51,7 +51,10 @@ impl<'ll, 'tcx> CodegenCx<'_, 'll, 'tcx> {
 
     fn subprogram(&self, def_id: DefId, symbol: &str) -> Metadata<'ll> {
         let name = with_no_visible_paths!(with_no_trimmed_paths!(self.tcx.def_path_str(def_id)));
-        let place = self.sess().source_map().lookup_char_pos(self.tcx.def_span(def_id).lo());
+        // A function that a macro declares, such as a kernel's entry, stands where its name comes from.
+        let whole = self.tcx.def_span(def_id);
+        let span = self.tcx.def_ident_span(def_id).filter(|_| whole.from_expansion()).unwrap_or(whole);
+        let place = self.sess().source_map().lookup_char_pos(span.lo());
         self.lines.tables.subprogram(&name, symbol, self.file(&place.file), place.line as u32)
     }
 

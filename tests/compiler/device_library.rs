@@ -74,8 +74,9 @@ fn a_kernel_that_draws_numbers_leaves_the_others_as_they_were() {
     for name in ["plain(", "together(", "common"] {
         assert_eq!(function(&before, name), function(&after, name), "{name}");
     }
-    // One of Philox's multipliers.
-    assert!(!before.contains("3528531795") && after.contains("3528531795"));
+    // One of Philox's multipliers, which LLVM prints as signed where it has 32 bits.
+    let has_philox = |ptx: &str| ["3528531795", "-766435501"].iter().any(|number| ptx.contains(number));
+    assert!(!has_philox(&before) && has_philox(&after));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The stubs choose an entry as the Rust launcher does.
 
-use ptx_tests::{Scratch, attempt_with_stderr, needs_simulator};
+use ptx_tests::{Scratch, needs_simulator};
 
 use crate::packages::LIBRARY;
 use crate::support::*;
@@ -13,10 +13,10 @@ fn the_stubs_take_the_specialized_entry_where_its_facts_hold() {
     let mut compile = nvcc(&folder);
     compile.args(["--cudart=shared", "-o", "main", "-I"]).arg(library.with_file_name(""));
     ptx_tests::succeed(compile.arg(program("specialized.cu")).arg(library));
-    let (printed, log) =
-        attempt_with_stderr(simulated(&folder, "main").env("PTX_SIM_COUNTERS", "1")).unwrap();
+    let printed = ptx_tests::succeed(simulated(&folder, "main").env("PTX_SIM_COUNTERS", folder.path("counts")));
     assert_eq!(printed, "passed\n");
-    let launches = log.lines().map(|line| {
+    let counts = folder.text("counts");
+    let launches = counts.lines().map(|line| {
         let launch: serde_json::Value = serde_json::from_str(line).unwrap();
         (launch["kernel"] == "add_rows$specialized", launch["grid"][0].as_u64().unwrap())
     });

@@ -11,8 +11,8 @@ use ptx_tests::{Scratch, architecture};
 use serde_json::json;
 
 const BATCH: usize = 50;
-/// How many of the first programs with each set of options ptxas must accept too. Its time grows with the
-/// square of a crate's size.
+/// The size of a batch that ptxas must accept too, which also gives it a manifest and so its specialized entries.
+/// ptxas's time grows with the square of a crate's size, so it gets the first batch and a tenth of the programs.
 const ASSEMBLED: usize = 5;
 
 /// The seed of each program that went wrong, and how. An `Err` is for a batch that failed as a whole.
@@ -121,8 +121,8 @@ pub fn run(seeds: &[u64], options: impl Fn(u64) -> &'static str, check: impl Fn(
     seeds.iter().for_each(|&seed| groups.entry(options(seed)).or_default().push(seed));
     let mut batches = Vec::new();
     for (&options, seeds) in &groups {
-        let (assembled, rest) = seeds.split_at(ASSEMBLED.min(seeds.len()));
-        batches.push((assembled, options, "device.fatbin"));
+        let (assembled, rest) = seeds.split_at(ASSEMBLED.max(seeds.len() / 10).min(seeds.len()));
+        batches.extend(assembled.chunks(ASSEMBLED).map(|seeds| (seeds, options, "device.fatbin")));
         batches.extend(rest.chunks(BATCH).map(|seeds| (seeds, options, "device.ptx")));
     }
     batches.sort();

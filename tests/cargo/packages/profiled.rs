@@ -27,7 +27,8 @@ pub fn banked(out: Elements<u32>) {
 #[kernel(block = 32)]
 pub fn forked(x: &[u32], out: Elements<u32>) {
     for (i, out) in out {
-        if i % 2 == 0 {
+        // Otherwise the test would share a branch with the loop's.
+        if core::hint::black_box(i % 2 == 0) {
             *out = x[i];
         }
     }

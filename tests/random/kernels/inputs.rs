@@ -37,7 +37,7 @@ pub enum Role {
 pub struct Buffer {
     pub name: &'static str,
     pub bytes: Vec<u8>,
-    /// The buffer's address has this alignment and no more.
+    /// The buffer's address has this alignment, and no more unless the launch is a usual one.
     pub align: usize,
     /// The words that follow its address in the parameter.
     pub sizes: Vec<u64>,
@@ -52,13 +52,20 @@ pub struct Launch {
     /// The second.
     pub rows: Vec<[u64; ROW]>,
     pub others: Vec<Buffer>,
+    /// Whether each part has a thread and each buffer starts an allocation, as a specialized entry may ask.
+    pub is_usual: bool,
 }
 
 impl Launch {
     pub fn new(rng: &mut Rng, signature: &Signature, is_calm: bool) -> Self {
         let block = signature.block.unwrap_or_else(|| rng.choice([1, 7, 32, 33, 40, 64, 80]).unwrap());
         let blocks = (MAX_PARTS / block).min(rng.usize(1..=2).max(24 / block));
-        let parts = if signature.waits { blocks * block } else { rng.usize(40..=MAX_PARTS) };
+        let (threads, is_usual) = (blocks * block, rng.bool());
+        let parts = match (signature.waits, is_usual) {
+            (true, _) => threads,
+            (_, true) => rng.usize(threads.div_ceil(2)..=threads),
+            _ => rng.usize(40..=MAX_PARTS),
+        };
 
         let [is_short, is_uniform_wild] = [2, 4].map(|odds| !is_calm && rng.u8(..odds) == 0);
         // One of the five lengths, or all.
@@ -96,7 +103,7 @@ impl Launch {
         others.push(buffer(rng, "logs", 8, parts * LOG, &[parts], Role::Exact));
 
         let shared_bytes = signature.dynamic_shared.map_or(0, |size| size * length(rng, 4, LENGTH));
-        Self { shape: [blocks, block, shared_bytes], uniform: row(rng, 1, is_uniform_wild), rows, others }
+        Self { shape: [blocks, block, shared_bytes], uniform: row(rng, 1, is_uniform_wild), rows, others, is_usual }
     }
 
     pub fn threads(&self) -> usize {

@@ -64,11 +64,12 @@ pub struct Seen {
 pub fn run_on_device(mailbox: &Mailbox, entries: &Entries, launch: &Launch) -> Seen {
     let (buffers, stream) = (launch.buffers(), stream());
     // An allocation is aligned to 256 bytes. The buffer ends with it, so the simulator sees any overrun.
-    let place = |buffer: &Buffer| upload(&[&vec![0; buffer.align][..], &buffer.bytes].concat());
+    let skew = |buffer: &Buffer| if launch.is_usual { 256 } else { buffer.align };
+    let place = |buffer: &Buffer| upload(&[&vec![0; skew(buffer)][..], &buffer.bytes].concat());
     let memory = Vec::from_iter(buffers.iter().map(place));
     let mut arguments = vec![bytes_of(&launch.uniform)];
     for (buffer, memory) in buffers.iter().zip(&memory) {
-        let address = memory.device_ptr(stream).0 + buffer.align as u64;
+        let address = memory.device_ptr(stream).0 + skew(buffer) as u64;
         arguments.push(bytes_of(&[&[address][..], &buffer.sizes].concat()));
     }
     let [blocks, threads, shared_mem_bytes] = launch.shape.map(|size| size as u32);
@@ -77,7 +78,7 @@ pub fn run_on_device(mailbox: &Mailbox, entries: &Entries, launch: &Launch) -> S
     let read = |(buffer, memory): (&Buffer, _)| {
         let mut bytes: Vec<u8> = stream.clone_dtoh(memory)?;
         stream.synchronize()?;
-        Ok(bytes.split_off(buffer.align))
+        Ok(bytes.split_off(skew(buffer)))
     };
     let buffers = result.and_then(|()| buffers.iter().zip(&memory).map(read).collect());
     Seen { buffers, panic, is_specialized: route != Route::General }
