@@ -1,4 +1,4 @@
-//! Draws the README's chart.
+//! Draws the chart in docs/performance.md.
 
 use std::fmt::Write;
 use std::fs;

@@ -1,4 +1,4 @@
-//! Kernels that the backend has not been tuned on. Each has a twin of the same name in `twins.cu`.
+//! Kernels written after the backend was tuned. Each has a twin of the same name in `twins.cu`.
 #![no_std]
 #![forbid(unsafe_code)]
 #![allow(clippy::needless_range_loop)]
