@@ -103,10 +103,20 @@ pub(crate) fn kernel_is_called(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
         .emit_fatal()
 }
 
+pub(crate) fn instances_share_a_key(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
+    dcx.struct_fatal(format!(
+        "two different kernels are both `{name}`, and the host could not tell them apart"
+    ))
+    .with_note("two types have one path, or a macro has written one closure twice in a function")
+    .with_help("rename one of the types, or move one of the closures into a function of its own")
+    .emit_fatal()
+}
+
 /// Something that a GPU cannot do. It is an error only where a kernel reaches it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Obstacle {
     Undefined(String),
+    OperatingSystem,
     ThreadLocal(String),
     CyclicStatic(String),
     ForeignIntrinsic(String),
@@ -145,6 +155,14 @@ impl Obstacle {
     fn message(&self) -> String {
         let shown = |symbol: &str| format!("{:#}", rustc_demangle::demangle(symbol));
         match self {
+            Self::OperatingSystem => "a kernel cannot use the operating system".to_owned(),
+            Self::ThreadLocal(symbol) if symbol.contains("__RUST_STD_INTERNAL_VAL") => {
+                let name = shown(symbol);
+                format!(
+                    "a GPU has no `thread_local!`, and `{}` is one",
+                    name.split("::{").next().unwrap_or(&name)
+                )
+            }
             Self::Undefined(symbol) => format!("undefined symbol `{}`", shown(symbol)),
             Self::ThreadLocal(symbol) => {
                 format!("a GPU has no thread-local statics, and `{}` is one", shown(symbol))
@@ -179,6 +197,9 @@ impl Obstacle {
             }
             Self::Undefined(_) => {
                 "define it in one of the crates, link it with `-Clink-arg=FILE`, or leave it to a later link with `-Cllvm-args=--relocatable`; a GPU has no C library but for `vprintf`, `malloc`, `free` and `__assertfail`"
+            }
+            Self::OperatingSystem => {
+                "files, sockets, processes, threads, the date and standard streams are the host's; `println!` works"
             }
             Self::ThreadLocal(_) => "keep the value in a local variable, and pass it down",
             Self::CyclicStatic(_) => {

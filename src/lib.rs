@@ -7,6 +7,7 @@
 extern crate rustc_abi;
 extern crate rustc_ast;
 extern crate rustc_codegen_ssa;
+extern crate rustc_const_eval;
 extern crate rustc_data_structures;
 // Linking the driver makes the other compiler crates resolve to the copies inside it.
 extern crate rustc_driver as _;

@@ -47,9 +47,11 @@ pub(crate) fn provide(providers: &mut Providers) {
     };
 }
 
-/// So that cargo links again when a linked file or our variable changes.
+/// So that cargo builds again when the backend, a linked file or our variable changes. `-Zbinary-dep-depinfo` would
+/// list the backend too, but without escaping a space in its path.
 fn record_dependencies(tcx: TyCtxt<'_>) {
-    let linked = Config::of(tcx.sess).linked;
+    let mut linked = Config::of(tcx.sess).linked;
+    linked.extend(tcx.sess.opts.unstable_opts.codegen_backend.iter().map(Into::into));
     let paths = linked.iter().map(|path| Symbol::intern(&path.to_string_lossy()));
     tcx.sess.file_depinfo.borrow_mut().extend(paths);
     if tcx.crate_types().contains(&CrateType::Cdylib) {

@@ -58,11 +58,12 @@ fn install_compiler(context: &Context) -> Result {
     let (backend, loader) = (context.dist(BACKEND), context.dist(LOADER));
     files::install(&context.built("librustc_codegen_ptx.so"), &backend)?;
     files::install(&context.built("libptx_backend_loader.so"), &loader)?;
-    // `-Zbinary-dep-depinfo` tells cargo of the loader alone, so its mtime must show a new backend.
+    // cargo and `ptx-build` watch the loader alone, so its mtime must show a new backend.
     if files::modified(&loader)? < files::modified(&backend)? {
         files::touch(&loader)?;
     }
     files::install(&context.folders.root.join("build_system/nvptx64-cuda.json"), &context.dist(TARGET_JSON))?;
+    files::write(&context.dist("lib/backend/version"), env!("CARGO_PKG_VERSION").as_bytes())?;
     files::link(&context.folders.toolchain, &context.dist("lib/toolchain"))?;
     files::link(&context.folders.root.join("crates"), &context.dist("lib/crates"))?;
     files::link(&context.cuda.root, &context.dist("lib/cuda"))?;

@@ -13,7 +13,7 @@ const DEVICE_SOURCES: [&str; 3] = ["bench", "example", "tests"];
 
 #[derive(clap::Args)]
 pub(crate) struct TestOptions {
-    /// Rewrite the expected messages in tests/ui, and the links in crates/cargo-ptx/sources
+    /// Rewrite the expected messages in tests/ui
     #[arg(long)]
     pub(crate) bless: bool,
     /// Also run what takes too long for CI

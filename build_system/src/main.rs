@@ -15,6 +15,7 @@ mod interop;
 mod msrv;
 mod pack;
 mod runtime;
+mod std_source;
 mod sysroot;
 
 use std::process::ExitCode;

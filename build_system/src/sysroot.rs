@@ -1,4 +1,4 @@
-//! Compiles `core`, `compiler_builtins` and `alloc` for the device, with our backend.
+//! Compiles the standard library for the device, with our backend.
 
 use std::env;
 use std::ffi::OsString;
@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use crate::build::{BACKEND, LOADER, TARGET_JSON};
 use crate::context::Context;
-use crate::{Result, files, process};
+use crate::{Result, files, process, std_source};
 
 const TARGET: &str = "nvptx64-cuda";
+const LIBRARY: &str = "lib/rustlib/src/rust/library";
 
 /// cargo builds the standard library only as the dependency of some package.
 const EMPTY_PACKAGE: &str = r#"[package]
@@ -25,7 +26,7 @@ path = "lib.rs"
 const CARGO_ARGUMENTS: [&str; 5] = [
     "build",
     "--release",
-    "-Zbuild-std=core,alloc",
+    "-Zbuild-std=std,panic_abort,test",
     "-Zbuild-std-features=compiler-builtins-mem",
     "-Zjson-target-spec",
 ];
@@ -46,9 +47,20 @@ pub(crate) fn build(context: &Context) -> Result {
     process::step("build", "the device sysroot");
     let mut flags = OsString::from("-Zunstable-options\x1f-Zcodegen-backend=");
     flags.push(context.dist(LOADER));
+    // Messages and line tables name the toolchain's sources, which stay when this folder is gone.
+    let (original, edited) = (context.folders.toolchain.join(LIBRARY), package.with_file_name("library"));
+    std_source::prepare(&original, &edited)?;
+    flags.extend([
+        "\x1f--remap-path-prefix=".as_ref(),
+        edited.as_os_str(),
+        "=".as_ref(),
+        original.as_os_str(),
+    ]);
     let mut cargo = context.rust_tool("cargo");
     cargo.current_dir(&package).args(CARGO_ARGUMENTS).arg("--target").arg(context.dist(TARGET_JSON));
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags);
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags).env("__CARGO_TESTS_ONLY_SRC_ROOT", edited);
+    // Without this, `std` would mark itself unstable on a target that it does not know.
+    cargo.env("RUSTC_BOOTSTRAP_SYNTHETIC_TARGET", "1");
     cargo
         .env("CARGO_TARGET_DIR", package.join("target"))
         .env("CARGO_BUILD_BUILD_DIR", package.join("target"));

@@ -1,39 +1,42 @@
-//! Lists the files of `sources/` for the program to include, so that `cargo ptx setup` needs no checkout.
+//! Puts the sources that `sources.txt` lists in an archive, so that `cargo ptx setup` needs no checkout.
 //!
-//! That folder is links into the repository, which `cargo package` follows. It would leave out any
-//! folder with a `Cargo.toml`, so the links to those are called `Cargo.toml.in`.
+//! A package of this crate has no repository around it, so it carries that archive as `sources.tar`.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, io};
 
 const WITHOUT_SOURCES: &str = "CARGO_PTX_WITHOUT_SOURCES";
+const REPOSITORY: &str = "../..";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed={WITHOUT_SOURCES}");
-    let (root, mut files) = (env::current_dir()?.join("sources"), Vec::new());
-    if env::var_os(WITHOUT_SOURCES).is_none() {
-        println!("cargo::rerun-if-changed=sources");
-        collect(&root, &mut files)?;
-    }
-    files.sort();
-
-    let (mut entries, mut hasher) = (String::new(), DefaultHasher::new());
-    for file in &files {
-        let name = file.strip_prefix(&root).expect("it was found there").to_string_lossy();
-        let name = name.replace("Cargo.toml.in", "Cargo.toml");
-        (&name, fs::read(file)?).hash(&mut hasher);
-        entries += &format!("({name:?}, include_bytes!({file:?})),\n");
-    }
+    let archive = if env::var_os(WITHOUT_SOURCES).is_some() {
+        Vec::new()
+    } else if Path::new(REPOSITORY).join("y.sh").exists() {
+        pack()?
+    } else {
+        fs::read("sources.tar").map_err(|error| {
+            io::Error::other(format!(
+                "cannot read sources.tar: {error}; package cargo-ptx as docs/cargo-ptx.md says"
+            ))
+        })?
+    };
+    let mut hasher = DefaultHasher::new();
+    archive.hash(&mut hasher);
     println!("cargo::rustc-env=SOURCES_HASH={:016x}", hasher.finish());
-    let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it"));
-    fs::write(out_dir.join("sources.rs"), format!("&[{entries}]"))
+    fs::write(PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets it")).join("sources.tar"), archive)
 }
 
-fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if path.is_dir() { collect(&path, files)? } else { files.push(path) }
-    }
-    Ok(())
+/// The same sources give the same bytes, so that installing them again does not build the compiler again.
+fn pack() -> io::Result<Vec<u8>> {
+    let list = fs::read_to_string("sources.txt")?;
+    list.lines().for_each(|path| println!("cargo::rerun-if-changed={REPOSITORY}/{path}"));
+    let mut tar = Command::new("tar");
+    tar.args(["--create", "--sort=name", "--mtime=@0", "--owner=0", "--group=0", "--numeric-owner"]);
+    tar.args(["--exclude=sources.tar", "--directory", REPOSITORY]).args(list.lines());
+    let output = tar.output()?;
+    let failed = || io::Error::other(String::from_utf8_lossy(&output.stderr).into_owned());
+    if output.status.success() { Ok(output.stdout) } else { Err(failed()) }
 }

@@ -27,6 +27,7 @@ type Answer<'tcx> = Result<&'tcx FnAbi<'tcx, Ty<'tcx>>, &'tcx FnAbiError<'tcx>>;
 pub(crate) fn provide(providers: &mut Providers) {
     providers.queries.fn_abi_of_fn_ptr = of_fn_pointer;
     providers.queries.fn_abi_of_instance_no_deduced_attrs = of_instance;
+    providers.queries.symbol_name = typed::symbol_name;
 }
 
 /// The ABI of LLVM's intrinsics bypasses rustc's classifier too.

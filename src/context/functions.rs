@@ -112,9 +112,13 @@ impl<'tcx> PreDefineCodegenMethods<'tcx> for CodegenCx<'_, '_, 'tcx> {
             }
             let abi = self.fn_abi_of_instance(instance, ty::List::empty());
             let mut kernel = kernel::describe(self.tcx, instance, abi, name);
-            if let Some(declaration) = Declaration::of(self.tcx, abi, name) {
+            if let Some(declaration) = Declaration::of(self.tcx, instance, name) {
                 // A dependency's launchers use that package's own module, and its names may be ours too.
-                if self.tcx.crate_types().iter().all(|&crate_type| crate_type == CrateType::Rlib) {
+                // An instance of a generic kernel goes wherever the code that launches it does.
+                let is_dependency = self.tcx.crate_types() == [CrateType::Rlib];
+                if declaration.typed.instance.is_some() {
+                    function.set_linkage(Linkage::WeakAny);
+                } else if is_dependency {
                     return function.set_linkage(Linkage::WeakAny);
                 }
                 for (key, value) in declaration.launch_bounds() {

@@ -89,14 +89,10 @@ fn launch_types<'tcx>(tcx: TyCtxt<'tcx>, trailer: Ty<'tcx>) -> Option<[Ty<'tcx>;
     Some([hidden, sibling("Control")?, sibling("Record")?])
 }
 
-/// The `E` in `Trailer<(.., Layout<_, Result<(), E>>), ..>`.
+/// The `E` in `Trailer<_, Result<(), E>>`.
 fn error_type(trailer: Ty<'_>) -> Option<Ty<'_>> {
-    fn last_argument(ty: Ty<'_>) -> Option<Ty<'_>> {
-        match ty.kind() {
-            ty::Adt(_, arguments) => arguments.types().last(),
-            ty::Tuple(fields) => fields.last().copied(),
-            _ => None,
-        }
-    }
-    (0..4).try_fold(trailer, |ty, _| last_argument(ty))
+    (0..2).try_fold(trailer, |ty, _| match ty.kind() {
+        ty::Adt(_, arguments) => arguments.types().last(),
+        _ => None,
+    })
 }

@@ -1,7 +1,7 @@
 //! Finds what a GPU cannot do in the optimized module, where only code that matters is left.
 
 use inkwell::module::{Linkage, Module};
-use ptx_abi::builtins::{AS_GLOBAL, EXIT};
+use ptx_abi::builtins::{AS_GLOBAL, EXIT, OPERATING_SYSTEM};
 use rustc_data_structures::fx::{FxHashMap, FxIndexSet};
 use rustc_data_structures::graph::scc::Sccs;
 use rustc_data_structures::graph::vec_graph::VecGraph;
@@ -76,6 +76,13 @@ pub(super) fn blocked_roots(
             reaching.into_iter().filter(is_root).map(|root| (root.name().into_owned(), obstacle.clone())),
         );
     }
+    // `std`'s own thread-locals lie on the way to the operating system, and are no second mistake.
+    let needs_system: Vec<String> = blocked
+        .iter()
+        .filter(|(_, why)| *why == Obstacle::OperatingSystem)
+        .map(|(root, _)| root.clone())
+        .collect();
+    blocked.retain(|(root, why)| !matches!(why, Obstacle::ThreadLocal(_)) || !needs_system.contains(root));
     blocked
 }
 
@@ -100,6 +107,9 @@ fn of_symbol(node: Node<'_>, is_defined: &dyn Fn(&str) -> bool) -> Option<Obstac
     let (global, name) = (node.as_global()?, node.name());
     if node.as_variable().is_some_and(|variable| variable.is_thread_local()) {
         return Some(Obstacle::ThreadLocal(name.into_owned()));
+    }
+    if name == OPERATING_SYSTEM {
+        return Some(Obstacle::OperatingSystem);
     }
     if let Some(what) = name.strip_prefix(UNSUPPORTED_PREFIX) {
         return Some(Obstacle::Unsupported(what.to_owned()));

@@ -24,7 +24,7 @@ pub(super) fn link_reachable<'ll>(
 ) -> Module<'ll> {
     let program = context.create_module("module");
     machine.adopt(&program);
-    for (input, needed) in inputs.units.iter().zip(needed_symbols(sess, inputs)) {
+    for (input, needed) in inputs.units.iter().zip(needed_symbols(sess, inputs, 0)) {
         if !needed.is_empty() {
             tracing::info!("linking {} symbols of {}", needed.len(), input.crate_name);
             link_symbols(&program, llvm::parse_bitcode_lazily(context, input.bitcode()), |name| {
@@ -57,8 +57,12 @@ fn link_symbols<'ll>(program: &Module<'ll>, source: Module<'ll>, is_needed: impl
     llvm::link_into(program, source);
 }
 
-/// For each unit, the names of the definitions to take from it.
-fn needed_symbols<'a>(sess: &Session, inputs: &'a Inputs) -> Vec<FxHashSet<&'a str>> {
+/// For each unit, the names of its definitions that the roots reach, or any symbol of the first `whole` units.
+pub(super) fn needed_symbols<'a>(
+    sess: &Session,
+    inputs: &'a Inputs,
+    whole: usize,
+) -> Vec<FxHashSet<&'a str>> {
     let symbol = |(unit, index): SymbolId| &inputs.units[unit].summary.symbols[index];
     let mut definitions: FxHashMap<&str, Vec<SymbolId>> = FxHashMap::default();
     for (unit, input) in inputs.units.iter().enumerate() {
@@ -83,6 +87,9 @@ fn needed_symbols<'a>(sess: &Session, inputs: &'a Inputs) -> Vec<FxHashSet<&'a s
     let mut needed = vec![FxHashSet::default(); inputs.units.len()];
     let mut seen: FxHashSet<SymbolId> = FxHashSet::default();
     let mut pending: Vec<SymbolId> = inputs.roots().filter_map(|name| choose(name)).collect();
+    for (unit, input) in inputs.units.iter().enumerate().take(whole) {
+        pending.extend((0..input.summary.symbols.len()).map(|index| (unit, index)));
+    }
     while let Some(id @ (unit, _)) = pending.pop() {
         if !seen.insert(id) {
             continue;

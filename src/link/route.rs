@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use inkwell::context::Context;
 use inkwell::module::Module;
+use ptx_abi::builtins::OPERATING_SYSTEM;
 use rustc_data_structures::fx::{FxHashMap, FxIndexSet};
 use rustc_hir::def_id::LOCAL_CRATE;
 use rustc_session::Session;
@@ -37,6 +38,7 @@ pub(super) fn find(
         | Obstacle::TooManyBarriers { site: name }
         | Obstacle::SecondDynamicShared { site: name }
         | Obstacle::TooMuchShared { site: name, .. } => name.clone(),
+        Obstacle::OperatingSystem => OPERATING_SYSTEM.to_owned(),
         Obstacle::Unsupported(what) => format!("{UNSUPPORTED_PREFIX}{what}"),
         Obstacle::Float128 | Obstacle::TooMuchStack { .. } => String::new(),
     };

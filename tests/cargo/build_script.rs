@@ -233,7 +233,7 @@ fn bad_options_are_named() {
     fs::rename(project.path("src/lib.rs"), project.path("src/main.rs")).unwrap();
     assert_mentions(
         &failure_of(&mut project.cargo("check")),
-        &["has no library; put its kernels in src/lib.rs"],
+        &["has no library, and no crate with `ptx_device::embed!();`"],
     );
 }
 
@@ -282,10 +282,12 @@ fn device_errors_point_at_the_source() {
     project.edit("src/lib.rs", "getpid() }", "errors_helper::value() }");
     project.edit("Cargo.toml", "[build-", "[dependencies]\nerrors_helper = { path = \"helper\" }\n[build-");
     project.write("helper/Cargo.toml", "[package]\nname = \"errors_helper\"\nedition = \"2024\"");
-    project.write("helper/src/lib.rs", "pub fn value() -> u32 { Some(1).unwrap() }");
+    project.write("helper/src/lib.rs", "pub fn value() -> u32 { std::os::unix::process::parent_id() }");
     let stderr = failure_of(&mut project.cargo("check"));
-    assert_mentions(&stderr, &["`errors_helper` needs it", "cfg(not(target_os = \"cuda\"))"]);
-    assert!(!stderr.contains("Some"), "{stderr}");
+    assert_mentions(
+        &stderr,
+        &["`errors_helper` does not compile for the GPU", "cfg(not(target_os = \"cuda\"))"],
+    );
 }
 
 #[test]
@@ -304,18 +306,18 @@ fn a_mistake_in_a_kernel_is_an_ordinary_error_and_never_leaves_a_program() {
     assert!(!outcome.succeeded && mistakes.len() == 1, "{}{}", outcome.stdout, outcome.stderr);
     assert_eq!(mistakes[0].spans[0].line_start, 5);
 
-    // This is a mistake only where there is no `std`.
-    project.edit("src/lib.rs", "let _: u32 = x", "let _ = ptx_host::Device::open(x as usize)");
+    // This is a mistake only on the device.
+    project.edit("src/lib.rs", "let _: u32 = x", "extern crate std; use std::os::unix; let _ = x");
     let stderr = failure_of(&mut project.cargo("build"));
-    assert_mentions(&stderr, &["do not compile for sm_75: src/lib.rs:5:", "`Device`"]);
+    assert_mentions(&stderr, &["do not compile for sm_75: src/lib.rs:5:", "`std::os::unix`"]);
 
-    project.edit("src/lib.rs", "    let _", "    #[cfg(target_os = \"cuda\")]\n    let _");
+    project.edit("src/lib.rs", " use std", "\n    #[cfg(target_os = \"cuda\")]\n    use std");
     assert_mentions(
         &failure_of(&mut project.cargo("build")),
-        &["--> src/lib.rs:6", "could not compile the kernels"],
+        &["--> src/lib.rs:7", "could not compile the kernels"],
     );
 
-    project.edit("src/lib.rs", "ptx_host::Device::open(x as usize)", "x");
+    project.edit("src/lib.rs", "std::os::unix", "core::mem as _");
     assert_mentions(&build(&mut project.cargo("build")).dump("--dump-ptx"), &[".entry k("]);
 }
 

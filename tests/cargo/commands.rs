@@ -12,8 +12,7 @@ use crate::project::{Project, failure_of, run, target_dir};
 pub fn from_nothing_to_a_tested_kernel(parent: &Path, cargo: impl Fn(&Path, &str) -> Command) {
     succeed(&mut cargo(parent, "ptx new demo"));
     let demo = parent.join("demo");
-    let rust =
-        ["build.rs", "src/lib.rs", "src/main.rs"].map(|file| fs::read_to_string(demo.join(file)).unwrap());
+    let rust = ["src/lib.rs", "src/main.rs"].map(|file| fs::read_to_string(demo.join(file)).unwrap());
     assert!(rust.concat().lines().count() < 40 && !rust.concat().contains("unsafe"), "{rust:#?}");
     assert_eq!(fs::read_dir(demo.join("src")).unwrap().count(), 2);
 
@@ -68,6 +67,7 @@ fn new_makes_a_name_of_the_folders_and_overwrites_nothing() {
         ("ptx new taken", "already exists"),
         ("ptx new", "required arguments were not provided:\n  <PATH>"),
         ("ptx new 2d", "choose one with --name"),
+        ("ptx new gen", "choose one with --name"),
         ("ptx new core", "choose one with --name"),
         ("ptx new a --name ptx-host", "choose one with --name"),
         ("ptx new a --name fn", "keyword"),

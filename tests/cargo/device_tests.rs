@@ -55,10 +55,14 @@ fn tests_in_a_file_of_their_own_are_compiled_again_and_their_errors_explained() 
     project.edit("src/tests.rs", "panic!()", "");
     assert_mentions(&test().stdout, &["did not panic"]);
 
-    project.edit("src/tests.rs", "{  }", "{ panic!() } #[allow(unused)] use ptx_host::Device;");
+    project.edit(
+        "src/tests.rs",
+        "{  }",
+        "{ panic!() } extern crate std; #[allow(unused)] use std::os::unix;",
+    );
     let outcome = test();
     assert!(!outcome.succeeded);
-    assert_mentions(&outcome.stdout, &["unresolved import `ptx_host::Device`", "cfg(not(target_os"]);
+    assert_mentions(&outcome.stdout, &["unresolved import `std::os::unix`", "cfg(not(target_os"]);
 
     let misuses = "#[ptx_device::test] fn a(_: u32) {}
         #[ptx_device::test] #[should_panic] fn b() -> Result<(), ()> { Ok(()) }
@@ -74,10 +78,4 @@ fn tests_in_a_file_of_their_own_are_compiled_again_and_their_errors_explained() 
         "not `u32`",
     ];
     assert_mentions(&failure_of(&mut project.cargo("ptx test --lib")), &messages);
-
-    project.write("tests/outside.rs", "use apart::*; #[ptx_device::test] fn t() {}");
-    assert_mentions(
-        &failure_of(&mut project.cargo("ptx test --test outside")),
-        &["must be in the package's library"],
-    );
 }

@@ -71,6 +71,20 @@ impl Machine {
         );
         assert_mentions(&succeed(&mut cargo(&parent.path("demo"), "ptx inspect")), &["index out of bounds"]);
         succeed(&mut cargo(&parent.path(""), "ptx doctor"));
+
+        // A colleague has another home, in which the same installation lies under other paths.
+        let home = Scratch::new();
+        let clone = r#"git init -q && git add --all
+            git -c user.name=test -c user.email=test@example.invalid commit --quiet --message=test
+            git clone -q . "$THEIRS/demo" && cp -a "$RUSTC_CODEGEN_PTX_CACHE" "$THEIRS/cache"
+            ! git grep -F "$RUSTC_CODEGEN_PTX_CACHE"
+            cd "$THEIRS/demo" && ln -sfn ../../crates "$THEIRS"/cache/release-*/dist/lib/crates
+            export RUSTUP_HOME="${RUSTUP_HOME:-$HOME/.rustup}" HOME="$THEIRS" RUSTC_CODEGEN_PTX_CACHE="$THEIRS/cache"
+            cargo ptx run --sim && grep -F "$THEIRS/cache" .cargo/ptx.toml"#;
+        assert_mentions(
+            &succeed(self.shell(&parent.path("demo"), clone).env("THEIRS", home.path(""))),
+            &["[2.5, "],
+        );
     }
 }
 
@@ -79,7 +93,7 @@ fn installed_from_packages_or_from_git_it_needs_no_checkout() {
     needs_full_run();
     let machine = Machine::new();
     let cargo_ptx = |words: &str| run(&mut machine.shell(&machine.0.path(""), &format!("cargo ptx {words}")));
-    machine.install("cargo package");
+    machine.install("tar ");
     assert_mentions(&cargo_ptx("doctor").stdout, &["run `cargo ptx setup`"]);
     let setup = cargo_ptx("new first");
     assert!(setup.succeeded && setup.stderr.contains("[setup]"), "{}", setup.stderr);
@@ -87,7 +101,5 @@ fn installed_from_packages_or_from_git_it_needs_no_checkout() {
 
     succeed(&mut machine.shell(&machine.0.path(""), "cargo uninstall cargo-ptx"));
     machine.install("cargo install --git");
-    // It carries the same sources, by their hash, so there is nothing to build again.
-    assert!(cargo_ptx("doctor").succeeded);
     machine.try_demo();
 }

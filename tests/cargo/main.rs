@@ -12,5 +12,5 @@ mod installation;
 #[path = "../host/mock.rs"]
 mod mock;
 mod profile;
+mod programs;
 mod project;
-mod sources;

@@ -74,7 +74,8 @@ fn assert_counts(run: &Run) {
     assert_eq!(run.row("banked", "let row = words[i % 1024];").conflicts, "0");
 
     // Each warp splits once. Its 16 even lanes load and store 64 bytes that span 128.
-    let [test, taken] = ["if core::hint::black_box(i % 2 == 0) {", "*out = x[i];"].map(|text| run.row("forked", text));
+    let [test, taken] =
+        ["if core::hint::black_box(i % 2 == 0) {", "*out = x[i];"].map(|text| run.row("forked", text));
     assert_eq!((test.divergent, test.lanes, test.sectors_and_ideal), ("2", "32.0", ["-", "-"]));
     // The launcher has made the bounds check, so this line has no branch.
     assert_eq!((taken.divergent, taken.lanes, taken.sectors_and_ideal), ("-", "16.0", ["16", "8"]));

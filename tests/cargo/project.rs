@@ -90,15 +90,24 @@ impl Project {
         project
     }
 
-    /// A package from `cargo ptx new`, with this library and no program.
-    pub fn with_kernels(name: &'static str, library: &str) -> Self {
+    /// A package from `cargo ptx new`, without its sources.
+    pub fn made_by_new(name: &'static str) -> Self {
         let project = Self::empty(name);
         succeed(&mut project.cargo(&format!("ptx new new --name {name}")));
-        for file in ["Cargo.toml", "build.rs"] {
+        for file in ["Cargo.toml", ".cargo/config.toml", ".cargo/ptx.toml"] {
             project.write(file, project.read(&format!("new/{file}")));
         }
-        project.write("src/lib.rs", library);
         project.use_our_versions(".");
+        project
+    }
+
+    /// A package as the first release made them, with a build script and paths, and with this library.
+    pub fn with_kernels(name: &'static str, library: &str) -> Self {
+        let project = Self::empty(name);
+        let [device, host] = ["crates/ptx-device", "crates/ptx-host"].map(root);
+        let tables = format!("[dependencies]\nptx-device.path = {device:?}\nptx-host.path = {host:?}\n");
+        project.add_package(".", name, &tables, "");
+        project.write("src/lib.rs", library);
         project
     }
 

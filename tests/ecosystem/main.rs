@@ -3,6 +3,9 @@
 //! The package in `crates/` has a function for each. cargo builds it twice: with our backend to a
 //! fatbin, and with rustc's own, unoptimized, to a program.
 
+#![feature(custom_test_frameworks)]
+#![test_runner(ptx_tests::harness::run)]
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -10,7 +13,7 @@ use std::sync::LazyLock;
 use fastrand::Rng;
 use ptx_host::Kernel;
 use ptx_host::cudarc::driver::sys::CUlimit;
-use ptx_tests::{Scratch, device, dist, download, root, stream, succeed, threads, upload};
+use ptx_tests::{Scratch, device, dist, download, needs_full_run, root, stream, succeed, threads, upload};
 
 const THREADS: usize = 8;
 const INPUT_BYTES: usize = 8 << 10;
@@ -44,7 +47,7 @@ fn kernel(case: &str) -> Kernel {
         dist("").display()
     );
     let mut cargo = cargo("rustc");
-    cargo.args(["--lib", "--crate-type=cdylib", "-Zjson-target-spec", "-Zbinary-dep-depinfo"]);
+    cargo.args(["--lib", "--crate-type=cdylib", "-Zjson-target-spec"]);
     cargo.arg("--target").arg(dist("lib/nvptx64-cuda.json")).env("CARGO_ENCODED_RUSTFLAGS", flags);
     let folder = Scratch::new();
     let fatbin = folder.path("kernel.fatbin");
@@ -99,3 +102,13 @@ macro_rules! cases {
     };
 }
 cases!(blake3 crypto_bigint glam hashbrown heapless libm nalgebra num_complex rand_chacha serde_json sha2);
+
+/// `std_crates/` is an ordinary program, which compares the two sides itself. ptxas takes minutes over it.
+#[test]
+fn crates_that_use_std() {
+    needs_full_run();
+    let cases = "base64 byteorder csv indexmap ndarray num_bigint petgraph regex_lite statrs strsim";
+    for case in cases.split(' ') {
+        succeed(cargo("run").current_dir(root("tests/ecosystem/std_crates")).arg(case));
+    }
+}

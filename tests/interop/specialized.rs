@@ -13,7 +13,8 @@ fn the_stubs_take_the_specialized_entry_where_its_facts_hold() {
     let mut compile = nvcc(&folder);
     compile.args(["--cudart=shared", "-o", "main", "-I"]).arg(library.with_file_name(""));
     ptx_tests::succeed(compile.arg(program("specialized.cu")).arg(library));
-    let printed = ptx_tests::succeed(simulated(&folder, "main").env("PTX_SIM_COUNTERS", folder.path("counts")));
+    let printed =
+        ptx_tests::succeed(simulated(&folder, "main").env("PTX_SIM_COUNTERS", folder.path("counts")));
     assert_eq!(printed, "passed\n");
     let counts = folder.text("counts");
     let launches = counts.lines().map(|line| {

@@ -35,7 +35,7 @@ pub fn build_device_library() {
             format!("-Zcodegen-backend={}", dist("lib/librustc_codegen_ptx.so").display()),
             format!("--sysroot={}", dist("").display()),
         ];
-        let for_device = ["--release", "-Zjson-target-spec", "-Zbinary-dep-depinfo", "--target"];
+        let for_device = ["--release", "-Zjson-target-spec", "--target"];
         succeed(cargo(&flags).args(for_device).arg(dist("lib/nvptx64-cuda.json")));
         succeed(cargo(&[]).args([
             "--release",

@@ -152,7 +152,7 @@ pub(crate) fn cargo_with_our_backend(package: &Package<'_>, folder: &Path) -> Re
         backend.display(),
         dist.display()
     );
-    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags).args(["-Zjson-target-spec", "-Zbinary-dep-depinfo"]);
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags).arg("-Zjson-target-spec");
     cargo.args(["--crate-type=cdylib", "--target"]).arg(target).arg("--");
     Ok(cargo)
 }

@@ -20,7 +20,7 @@ pub(crate) fn run(options: Options) -> Result {
         cargo::build(&installation, &["build"], &options.cargo)?.iter().filter(|module| module.is_local)
     {
         copy_out(module)?;
-        if options.lib_c {
+        if options.lib_c && module.is_library {
             crate::c_library::write(module)?;
         }
     }

@@ -1,13 +1,14 @@
 //! Runs the user's own cargo, and learns from it what `ptx-build` made.
 
-use std::env;
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
+use std::{env, fs};
 
 use cargo_metadata::{Artifact, BuildScript, Message};
 use ptx_abi::Manifest;
+use ptx_build::embedding::SOURCE_FILE;
 use ptx_build::installation::{ARCH_VARIABLE, PRESENT_ARCH_VARIABLE};
 use ptx_system::device::{self, Device};
 use ptx_system::driver::Missing;
@@ -28,6 +29,15 @@ pub(crate) struct CargoOptions {
     pub(crate) cargo_arguments: Vec<OsString>,
 }
 
+impl CargoOptions {
+    fn manifest_path(&self) -> Option<&Path> {
+        let mut words =
+            self.cargo_arguments.iter().filter_map(|word| word.to_str()).take_while(|&word| word != "--");
+        let rest = words.find_map(|word| word.strip_prefix("--manifest-path"))?;
+        rest.strip_prefix('=').or_else(|| words.next()).map(Path::new)
+    }
+}
+
 #[derive(clap::Args)]
 pub(crate) struct RunOptions {
     /// Use the simulator even if there is a GPU
@@ -42,19 +52,29 @@ pub(crate) fn program() -> Command {
 }
 
 /// `cargo SUBCOMMAND...`, followed by the user's arguments.
-pub(crate) fn command(installation: &Installation, subcommand: &[&str], options: &CargoOptions) -> Command {
+pub(crate) fn command(
+    installation: &Installation,
+    subcommand: &[&str],
+    options: &CargoOptions,
+) -> Result<Command> {
     let mut cargo = program();
+    let manifest = options.manifest_path();
+    let patch = installation.refresh_patch(manifest.unwrap_or(Path::new(".")))?;
+    // cargo looks for its configuration only from the working directory.
+    if let Some(patch) = patch.filter(|_| manifest.is_some()) {
+        cargo.arg("--config").arg(patch);
+    }
     if !options.arch.is_empty() {
         cargo.env(ARCH_VARIABLE, options.arch.join(","));
     }
     installation.apply(cargo.args(subcommand).args(&options.cargo_arguments));
-    cargo
+    Ok(cargo)
 }
 
 /// `cargo ptx run` and `cargo ptx test`. This `exec`s cargo, unless a warning must be printed after it.
 pub(crate) fn run_on_device(subcommand: &str, options: RunOptions) -> Result {
     let installation = Installation::ready()?;
-    let mut cargo = command(&installation, &[subcommand], &options.cargo);
+    let mut cargo = command(&installation, &[subcommand], &options.cargo)?;
     let gpu = Device::look(OLDEST_DRIVER, options.sim);
     let device = Device::announce(&gpu);
     if let Device::Gpu { architecture } = &device {
@@ -74,10 +94,10 @@ pub(crate) fn exit_with(status: ExitStatus) -> ! {
     std::process::exit(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
 }
 
-/// The kernels of one package.
+/// The kernels of one crate.
 pub(crate) struct Module {
-    /// The name of the package's library.
     pub(crate) name: String,
+    pub(crate) is_library: bool,
     /// Whether the package is a folder of the user's, and not from a registry or git.
     pub(crate) is_local: bool,
     pub(crate) fatbin: PathBuf,
@@ -87,6 +107,18 @@ pub(crate) struct Module {
 }
 
 impl Module {
+    fn new(artifact: &Artifact, manifest: &Path) -> Result<Self> {
+        let folder = artifact.filenames.first().and_then(|file| file.as_std_path().parent());
+        Ok(Self {
+            name: artifact.target.name.clone(),
+            is_library: is_library(artifact),
+            is_local: artifact.package_id.repr.starts_with("path+"),
+            fatbin: manifest.with_extension("fatbin"),
+            manifest: Manifest::from_json(&files::read_text(manifest)?).map_err(|error| error.to_string())?,
+            profile_folder: profile_folder(folder.ok_or("cargo names no file of the crate")?).to_owned(),
+        })
+    }
+
     /// A file that `ptx-build` has left for one architecture: `module.ptx`, `module.cubin` or `rustc.sh`.
     pub(crate) fn file(&self, arch: &str, name: &str) -> PathBuf {
         self.fatbin.with_file_name(arch).join(name)
@@ -100,7 +132,7 @@ pub(crate) fn build(
     options: &CargoOptions,
 ) -> Result<Vec<Module>> {
     let subcommand = [subcommand, &["--message-format=json-render-diagnostics"]].concat();
-    let mut cargo = command(installation, &subcommand, options);
+    let mut cargo = command(installation, &subcommand, options)?;
     let output =
         cargo.stderr(Stdio::inherit()).output().map_err(|error| format!("cannot start cargo: {error}"))?;
     if !output.status.success() {
@@ -115,12 +147,24 @@ pub(crate) fn build(
             _ => {}
         }
     }
-    let mut modules: Vec<Module> =
-        scripts.iter().filter_map(|script| module(script, &artifacts)).collect::<Result<_>>()?;
+    let mut modules: Vec<Module> = Vec::new();
+    // A library keeps its name where a program has the same.
+    artifacts.sort_by_key(|artifact| !is_library(artifact));
+    for artifact in artifacts.iter().filter(|artifact| !artifact.profile.test) {
+        let Some(manifest) = embedded_manifest(artifact).or_else(|| scripts_manifest(artifact, &scripts))
+        else {
+            continue;
+        };
+        let mut module = Module::new(artifact, &manifest)?;
+        if modules.iter().any(|other| other.name == module.name) && !module.is_library {
+            module.name += "-bin";
+        }
+        modules.push(module);
+    }
     modules.sort_by(|a, b| a.name.cmp(&b.name));
     if modules.is_empty() {
         return Err(
-            "no kernels were built: no package has a build.rs that calls `ptx_build::build()`".to_owned()
+            "no kernels were built: no crate has `ptx_device::embed!();`, or a build.rs that calls `ptx_build::build()`".to_owned()
         );
     }
     Ok(modules)
@@ -136,25 +180,25 @@ fn profile_folder(library_folder: &Path) -> &Path {
     }
 }
 
-/// `None` unless the build script has compiled kernels.
-fn module(script: &BuildScript, artifacts: &[Artifact]) -> Option<Result<Module>> {
-    let variable = |name: &str| Some(Path::new(&script.env.iter().find(|(key, _)| key == name)?.1));
-    let (fatbin, manifest) = (variable("PTX_IMAGE")?, variable("PTX_MANIFEST")?);
-    let library = artifacts.iter().find(|artifact| {
-        artifact.package_id == script.package_id
-            && artifact.target.kind.iter().any(|kind| kind.to_string().ends_with("lib"))
-    })?;
-    let folder = library.filenames.first()?.as_std_path().parent()?;
-    let profile_folder = profile_folder(folder).to_owned();
-    let name = library.target.name.clone();
-    let manifest = files::read_text(manifest)
-        .and_then(|text| Manifest::from_json(&text).map_err(|error| error.to_string()));
-    let is_local = script.package_id.repr.starts_with("path+");
-    Some(manifest.map(|manifest| Module {
-        name,
-        is_local,
-        fatbin: fatbin.to_owned(),
-        manifest,
-        profile_folder,
-    }))
+fn is_library(artifact: &Artifact) -> bool {
+    artifact.target.kind.iter().any(|kind| kind.to_string().ends_with("lib"))
+}
+
+/// The manifest that the crate's `embed!` has compiled and included, which the dep-info beside the artifact lists.
+fn embedded_manifest(artifact: &Artifact) -> Option<PathBuf> {
+    let file = artifact.filenames.first()?;
+    let without_prefix = file.with_file_name(file.file_name()?.strip_prefix("lib").unwrap_or_default());
+    let text =
+        [file, &without_prefix].iter().find_map(|file| fs::read_to_string(file.with_extension("d")).ok())?;
+    let text = text.replace("\\ ", "\0");
+    let manifests = text.split_whitespace().filter(|path| path.ends_with(".ptx/module.json"));
+    manifests.map(|path| PathBuf::from(path.replace('\0', " "))).find(|manifest| {
+        files::holds(&manifest.with_file_name(SOURCE_FILE), artifact.target.src_path.as_str().as_bytes())
+    })
+}
+
+fn scripts_manifest(artifact: &Artifact, scripts: &[BuildScript]) -> Option<PathBuf> {
+    let script =
+        scripts.iter().find(|script| script.package_id == artifact.package_id && is_library(artifact))?;
+    Some(PathBuf::from(&script.env.iter().find(|(name, _)| name == "PTX_MANIFEST")?.1))
 }

@@ -6,6 +6,7 @@ mod cargo;
 mod doctor;
 mod inspect;
 mod new;
+mod patch;
 mod profile;
 mod setup;
 mod source_files;
@@ -41,7 +42,7 @@ enum Command {
     Profile(cargo::CargoOptions),
     /// Check the compiler, the CUDA tools and the driver
     Doctor,
-    /// Build the compiler and the simulator. The other commands do so when they need to
+    /// Build the compiler and the simulator, and point this package to the crates. The other commands do so when they need to
     Setup,
 }
 

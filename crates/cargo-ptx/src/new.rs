@@ -3,22 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use ptx_system::{Result, files, process};
-use toml_edit::{DocumentMut, InlineTable};
 
-use crate::cargo;
 use crate::setup::Installation;
+use crate::{cargo, patch};
 
-const TEMPLATE: [(&str, &str); 3] = [
-    ("build.rs", include_str!("../template/build.rs")),
+const TEMPLATE: [(&str, &str); 2] = [
     ("src/lib.rs", include_str!("../template/lib.rs")),
     ("src/main.rs", include_str!("../template/main.rs")),
 ];
 
-/// Crates that the template uses, which a library of the same name would hide.
-const TAKEN_NAMES: [&str; 8] =
-    ["alloc", "core", "std", "ptx_abi", "ptx_build", "ptx_device", "ptx_host", "ptx_macros"];
+/// Crates that the template uses, which a library of the same name would hide, and a keyword that `cargo new` allows.
+const TAKEN_NAMES: [&str; 9] =
+    ["alloc", "core", "gen", "std", "ptx_abi", "ptx_build", "ptx_device", "ptx_host", "ptx_macros"];
 
-/// The template's dependencies, each with its table in `Cargo.toml`.
+/// Each dependency with its table in `Cargo.toml`. The last is for a build script, should the package get one.
 const DEPENDENCIES: [(&str, &str); 3] =
     [("dependencies", "ptx-device"), ("dependencies", "ptx-host"), ("build-dependencies", "ptx-build")];
 
@@ -42,11 +40,16 @@ pub(crate) fn run(Options { path, name }: Options) -> Result {
     }
 
     let crates = Installation::ready()?.crates()?;
-    let crates = (crates.to_str())
-        .ok_or_else(|| format!("Cargo.toml cannot name {}: it is not UTF-8", crates.display()))?;
-
     process::run(cargo::program().args(["new", "--quiet", "--edition=2024", "--name", &name]).arg(&path))?;
-    add_dependencies(&path.join("Cargo.toml"), crates)?;
+    let manifest = path.join("Cargo.toml");
+    add_dependencies(&manifest)?;
+    let mut locate = cargo::program();
+    locate
+        .args(["locate-project", "--workspace", "--message-format=plain", "--manifest-path"])
+        .arg(&manifest);
+    let root = process::output(&mut locate).map_or(manifest, |root| root.trim_end_matches('\n').into());
+    patch::include(&root.with_file_name(""))?;
+    patch::refresh(&root.with_file_name(""), &crates)?;
     for (file, text) in TEMPLATE {
         files::write(&path.join(file), text.replace("LIBRARY", &library).as_bytes())?;
     }
@@ -60,13 +63,10 @@ fn name_for(path: &Path) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_', "")
 }
 
-fn add_dependencies(path: &Path, crates: &str) -> Result {
-    let mut manifest: DocumentMut = files::read_text(path)?
-        .parse()
-        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+fn add_dependencies(path: &Path) -> Result {
+    let mut manifest = patch::read_toml(path)?;
     for (table, name) in DEPENDENCIES {
-        let dependency = InlineTable::from_iter([("path", format!("{crates}/{name}"))]);
-        manifest.entry(table).or_insert_with(toml_edit::table)[name] = dependency.into();
+        manifest.entry(table).or_insert_with(toml_edit::table)[name] = patch::REQUIREMENT.into();
     }
     files::write(path, manifest.to_string().as_bytes())
 }

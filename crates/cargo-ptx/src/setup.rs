@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
+use std::{env, io};
 
 use ptx_build::installation::{self, DIST_VARIABLE, Dist};
 use ptx_system::{Result, files, process};
-use toml_edit::DocumentMut;
+
+use crate::patch;
 
 /// Empty in the program that `./y.sh build` makes, which lies in a `dist/` of its own.
-const SOURCES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+const SOURCES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sources.tar"));
 const SOURCES_HASH: &str = env!("SOURCES_HASH");
 
 pub(crate) struct Installation {
@@ -73,10 +74,16 @@ impl Installation {
         let link = self.dist.0.join("lib/crates");
         link.canonicalize().map_err(|error| format!("cannot find the sources at {}: {error}", link.display()))
     }
+
+    /// Points the package at or above this path to those crates, if it is one that `cargo ptx new` has made.
+    pub(crate) fn refresh_patch(&self, path: &Path) -> Result<Option<PathBuf>> {
+        patch::refresh(&path.canonicalize().unwrap_or_default(), &self.crates()?)
+    }
 }
 
 pub(crate) fn run() -> Result {
     let installation = Installation::ready()?;
+    installation.refresh_patch(Path::new("."))?;
     process::step("ready", format_args!("the compiler is in {}", installation.dist.0.display()));
     Ok(())
 }
@@ -114,27 +121,26 @@ fn install(home: &Path) -> Result {
 }
 
 fn unpack(home: &Path) -> Result {
+    let (unpacked, archive) = (home.join(".unpacked"), home.join("sources.tar"));
+    if files::holds(&unpacked, SOURCES_HASH.as_bytes()) {
+        return Ok(());
+    }
     // Sources of an earlier cargo-ptx with this version would be taken for members of the workspace.
     let is_kept = |path: &Path| path.ends_with("dist") || path.ends_with("target");
-    let unpacked = home.join(".unpacked");
-    if fs::exists(home).unwrap_or(false) && !files::holds(&unpacked, SOURCES_HASH.as_bytes()) {
-        files::list(home)?.iter().filter(|path| !is_kept(path)).try_for_each(|path| files::remove(path))?;
-    }
-    for &(name, content) in SOURCES {
-        match name {
-            "Cargo.toml" => files::write(&home.join(name), without_tests(content).as_bytes())?,
-            _ => files::write(&home.join(name), content)?,
-        }
-    }
-    files::write(&unpacked, SOURCES_HASH.as_bytes())
-}
+    files::create_folder(home)?;
+    files::list(home)?.iter().filter(|path| !is_kept(path)).try_for_each(|path| files::remove(path))?;
+    files::write(&archive, SOURCES)?;
+    let options = ["--extract", "--touch", "--no-same-owner", "--file=sources.tar"];
+    process::run(Command::new("tar").current_dir(home).args(options))?;
+    files::remove(&archive)?;
 
-/// The workspace's manifest, with only the members that are in [`SOURCES`].
-fn without_tests(manifest: &[u8]) -> String {
-    let mut manifest: DocumentMut = String::from_utf8_lossy(manifest).parse().expect("cargo has read it too");
-    let is_included =
-        |member: &str| SOURCES.iter().any(|(file, _)| file.starts_with(member.trim_end_matches('*')));
+    // The tests and the benchmarks are not among them.
+    let path = home.join("Cargo.toml");
+    let mut manifest = patch::read_toml(&path)?;
     let members = manifest["workspace"]["members"].as_array_mut().expect("the workspace lists its members");
-    members.retain(|member| member.as_str().is_some_and(is_included));
-    manifest.to_string()
+    members.retain(|member| {
+        member.as_str().and_then(|it| it.split('/').next()).is_some_and(|top| home.join(top).exists())
+    });
+    files::write(&path, manifest.to_string().as_bytes())?;
+    files::write(&unpacked, SOURCES_HASH.as_bytes())
 }

@@ -1,5 +1,3 @@
-//! This library is compiled twice: for the GPU, and for the host that launches its kernels.
-#![no_std]
 use ptx_device::prelude::*;
 
 ptx_device::embed!();

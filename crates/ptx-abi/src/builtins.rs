@@ -8,6 +8,8 @@ pub const PREFIX: &str = "__ptx_";
 pub const RUNTIME_PREFIX: &str = "__ptx_runtime_";
 /// Reports a panic from its text, a string, three integers and its location.
 pub const RUNTIME_PANIC: &str = "__ptx_runtime_panic";
+/// What the device's `std` calls in place of the operating system. Nothing defines it.
+pub const OPERATING_SYSTEM: &str = "__ptx_operating_system";
 /// Goes on as `80$cp.async`. The function does nothing, and exists from that architecture on.
 pub const NEEDS_SM_PREFIX: &str = "__ptx_needs_sm_";
 /// Goes on with a type. The arguments are an [`Operation`], an [`Ordering`] and a [`Scope`] as constants, then

@@ -5,11 +5,6 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-const HOST_ONLY_HELP: &str = "\
-help: the library and its dependencies are also compiled for the GPU, which has no `std`.
-      Start src/lib.rs with `#![no_std]`, mark the host's code with `#[cfg(not(target_os = \"cuda\"))]`,
-      and list the host's dependencies under [target.'cfg(not(target_os = \"cuda\"))'.dependencies]\n";
-
 pub(crate) struct Diagnostic {
     is_error: bool,
     /// The name of a lint, or the number of an error.
@@ -44,40 +39,22 @@ impl Diagnostic {
         })
     }
 
-    fn is_about_std(&self) -> bool {
-        self.message.contains("can't find crate for `std`")
+    pub(crate) fn as_error(&self) -> Option<&str> {
+        self.is_error.then_some(&self.rendered)
     }
 }
 
 /// The errors, or the log if there are none.
 pub(crate) fn failure(diagnostics: &[Diagnostic], log: &str, arch: &str) -> String {
-    let errors: Vec<&Diagnostic> = diagnostics.iter().filter(|diagnostic| diagnostic.is_error).collect();
-    // Hundreds of errors follow from a missing `std`.
-    let lacks_std = errors.iter().find(|error| error.is_about_std());
-    let text = match lacks_std {
-        Some(error) => {
-            let location =
-                error.location.as_ref().map(|(file, line)| format!(" --> {}:{line}\n", file.display()));
-            let failed = log.lines().filter(|line| line.starts_with("error: could not compile"));
-            let crates: String = failed
-                .filter_map(|line| line.split('`').nth(1))
-                .map(|name| format!("note: `{name}` needs it\n"))
-                .collect();
-            format!(
-                "error[E0463]: can't find crate for `std`\n{}{crates}{HOST_ONLY_HELP}",
-                location.unwrap_or_default()
-            )
-        }
-        None if errors.is_empty() => format!("{}\n", log.trim_end()),
-        None => errors.iter().map(|error| error.rendered.as_str()).collect(),
-    };
+    let errors: String = diagnostics.iter().filter_map(Diagnostic::as_error).collect();
+    let text = if errors.is_empty() { format!("{}\n", log.trim_end()) } else { errors };
     format!("{text}error: could not compile the kernels for {arch}")
 }
 
 /// The first error in one line, unless one of them is sure to be missed by the host's build.
 pub(crate) fn first_error_if_host_repeats_all(diagnostics: &[Diagnostic], folder: &Path) -> Option<String> {
     let summary = |error: &Diagnostic| {
-        let (file, line) = error.location.as_ref().filter(|_| !error.is_about_std())?;
+        let (file, line) = error.location.as_ref()?;
         let text = fs::read_to_string(folder.join(file)).unwrap_or_default();
         let message = error.message.lines().next().unwrap_or_default();
         (!is_device_only(&text, *line)).then(|| format!("{}:{line}: {message}", file.display()))
@@ -86,7 +63,7 @@ pub(crate) fn first_error_if_host_repeats_all(diagnostics: &[Diagnostic], folder
     errors.map(summary).collect::<Option<Vec<_>>>()?.into_iter().next()
 }
 
-/// The warnings that the host's build of the same library will not print: the backend's own, and
+/// The warnings that the host's build of the same crate will not print: the backend's own, and
 /// lints in code that is only for the device.
 pub(crate) fn device_only_warnings(
     diagnostics: &[Diagnostic],

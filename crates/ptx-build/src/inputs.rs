@@ -1,4 +1,4 @@
-//! Collects the files and variables for the build script's `rerun-if-changed` and `rerun-if-env-changed`:
+//! Collects the files and variables that the device's build reads, which the outer cargo must watch:
 //! <https://doc.rust-lang.org/cargo/reference/build-scripts.html#change-detection>
 
 use std::collections::BTreeSet;
@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::installation::{ARCH_VARIABLE, DIST_VARIABLE, Dist};
 use crate::package::Package;
+use crate::script::ON_DEVICE;
 
 pub(crate) struct Inputs {
     files: BTreeSet<PathBuf>,
@@ -49,8 +50,8 @@ impl Inputs {
             }
             if let Some(dep_info) = path(&message["filenames"][0]).and_then(|file| dep_info_of(&file)) {
                 // cargo runs rustc in the workspace's root for its members, and gives others' paths in full.
-                let (files, variables) = read_dep_info(&dep_info, &package.workspace_root);
-                self.variables.extend(variables);
+                let DepInfo { files, variables } = DepInfo::read(&dep_info, &package.workspace_root);
+                self.variables.extend(variables.into_iter().map(|(name, _)| name));
                 if is_local {
                     self.files.extend(files.into_iter().chain(manifest.clone()));
                 }
@@ -58,17 +59,15 @@ impl Inputs {
         }
     }
 
-    /// Adds what a dep-info file lists, and returns its files.
-    pub(crate) fn add_dep_info(&mut self, dep_info: &Path, folder: &Path) -> Vec<PathBuf> {
-        let (files, variables) = read_dep_info(dep_info, folder);
-        self.variables.extend(variables);
-        self.files.extend(files.iter().cloned());
-        files
+    pub(crate) fn add(&mut self, read: &DepInfo) {
+        self.variables.extend(read.variables.iter().map(|(name, _)| name.clone()));
+        self.files.extend(read.files.iter().cloned());
     }
 
     fn add_script_output(&mut self, output: &Path, folder: &Path, is_local: bool) {
         let text = fs::read_to_string(output).unwrap_or_default();
-        let mut has_rerun_directive = false;
+        // The host's run of such a script watches what we tell it to.
+        let mut has_rerun_directive = text.contains(ON_DEVICE);
         for directive in text.lines().filter_map(|line| line.strip_prefix("cargo:")) {
             match directive.trim_start_matches(':').split_once('=') {
                 Some(("rerun-if-env-changed", name)) => self.variables.extend([name.to_owned()]),
@@ -87,17 +86,14 @@ impl Inputs {
         }
     }
 
-    pub(crate) fn print(&self) {
-        // cargo treats a missing file as always changed.
-        let is_input = |file: &&PathBuf| {
-            !file.starts_with(&self.target_dir) && !file.starts_with(&self.out) && file.exists()
-        };
-        for file in self.files.iter().filter(is_input) {
-            println!("cargo::rerun-if-changed={}", file.display());
-        }
-        for variable in &self.variables {
-            println!("cargo::rerun-if-env-changed={variable}");
-        }
+    /// cargo treats a missing file as always changed, so there is none among these.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let is_output = |file: &Path| file.starts_with(&self.target_dir) || file.starts_with(&self.out);
+        self.files.iter().filter(move |file| !is_output(file) && file.exists())
+    }
+
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &String> {
+        self.variables.iter()
     }
 }
 
@@ -108,17 +104,26 @@ fn dep_info_of(artifact: &Path) -> Option<PathBuf> {
     files.find(|file| file.extension().is_some_and(|extension| extension == "d"))
 }
 
-/// rustc ends the file with a rule `PATH:` for each source, and a comment for each variable.
-fn read_dep_info(dep_info: &Path, folder: &Path) -> (Vec<PathBuf>, Vec<String>) {
-    let text = fs::read_to_string(dep_info).unwrap_or_default();
-    let (mut files, mut variables) = (Vec::new(), Vec::new());
-    for line in text.lines() {
-        if let Some(variable) = line.strip_prefix("# env-dep:") {
-            variables.extend(variable.split('=').next().map(String::from));
-        } else if let Some(file) = line.strip_suffix(':') {
-            let is_library = [".rlib", ".rmeta", ".so"].iter().any(|extension| file.ends_with(extension));
-            files.extend((!is_library).then(|| folder.join(file.replace("\\ ", " "))));
+/// What rustc has read for one crate.
+pub(crate) struct DepInfo {
+    pub(crate) files: Vec<PathBuf>,
+    /// With their values.
+    pub(crate) variables: Vec<(String, Option<String>)>,
+}
+
+impl DepInfo {
+    /// rustc ends the file with a rule `PATH:` for each source, and a comment for each variable.
+    pub(crate) fn read(dep_info: &Path, folder: &Path) -> Self {
+        let text = fs::read_to_string(dep_info).unwrap_or_default();
+        let (mut files, mut variables) = (Vec::new(), Vec::new());
+        for line in text.lines() {
+            if let Some(variable) = line.strip_prefix("# env-dep:") {
+                let mut parts = variable.splitn(2, '=').map(String::from);
+                variables.extend(parts.next().map(|name| (name, parts.next())));
+            } else if let Some(file) = line.strip_suffix(':') {
+                files.push(folder.join(file.replace("\\ ", " ")));
+            }
         }
+        Self { files, variables }
     }
-    (files, variables)
 }

@@ -1,8 +1,9 @@
 //! Where the backend is. This is shared with `cargo-ptx`, and is no part of the public interface.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::UNIX_EPOCH;
+use std::{env, fs};
 
 use ptx_system::process;
 
@@ -12,6 +13,9 @@ pub const DIST_VARIABLE: &str = "RUSTC_CODEGEN_PTX_DIST";
 pub const ARCH_VARIABLE: &str = "PTX_ARCH";
 /// The architecture of the GPU that `cargo ptx` is about to use, which a package without any of its own adds.
 pub const PRESENT_ARCH_VARIABLE: &str = "PTX_PRESENT_ARCH";
+
+/// Holds the release of a `dist/`.
+const VERSION_FILE: &str = "lib/backend/version";
 
 /// A folder that `./y.sh build` or `cargo ptx setup` fills.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,13 +45,32 @@ impl Dist {
             Some(chosen) => vec![chosen],
             None => [own, home()].into_iter().flatten().map(|root| Self(root.join("dist"))).collect(),
         };
-        candidates.iter().find(|dist| dist.missing_part().is_none()).cloned().ok_or_else(|| {
-            let mut text = "error: the compiler for the kernels is not installed\n".to_owned();
-            for part in candidates.iter().filter_map(Self::missing_part) {
-                text += &format!("  = note: there is no {}\n", part.display());
-            }
-            text + &format!("  = help: run `cargo ptx setup`, or set {DIST_VARIABLE} to a checkout's dist/")
-        })
+        let found =
+            candidates.iter().find(|dist| dist.missing_part().is_none()).cloned().ok_or_else(|| {
+                let mut text = "error: the compiler for the kernels is not installed\n".to_owned();
+                for part in candidates.iter().filter_map(Self::missing_part) {
+                    text += &format!("  = note: there is no {}\n", part.display());
+                }
+                text + &format!(
+                    "  = help: run `cargo ptx setup`, or set {DIST_VARIABLE} to a checkout's dist/"
+                )
+            })?;
+        let (ours, theirs) = (env!("CARGO_PKG_VERSION"), fs::read_to_string(found.0.join(VERSION_FILE)));
+        if theirs.as_ref().is_ok_and(|theirs| theirs == ours) {
+            return Ok(found);
+        }
+        Err(format!(
+            "error: the package's crates are of release {ours}, and the compiler in {} is of {}\n  \
+             = help: install cargo-ptx {ours} and run `cargo ptx setup`, or change the versions in Cargo.toml",
+            found.0.display(),
+            theirs.unwrap_or("an older one".to_owned()),
+        ))
+    }
+
+    /// Changes whenever the backend or the sysroot does.
+    pub(crate) fn stamp(&self) -> u128 {
+        let age = |path: PathBuf| path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok();
+        [self.backend(), self.libraries()].into_iter().filter_map(age).map(|age| age.as_nanos()).sum()
     }
 
     /// The first of the things that a build needs which is not there.
@@ -73,7 +96,7 @@ impl Dist {
         known.filter(|&number| number <= gpu).max().map(|number| format!("sm_{number}"))
     }
 
-    /// The device's `core` and `alloc`.
+    /// The device's standard library.
     pub fn libraries(&self) -> PathBuf {
         self.0.join("lib/rustlib/nvptx64-cuda/lib")
     }

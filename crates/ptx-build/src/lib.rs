@@ -1,13 +1,13 @@
-//! Compiles a package's library for the GPU, from its build script.
+//! Sets the options of a package's kernels from its build script, and compiles its library to a file.
 //!
 //! ```no_run
 //! // In `main` of build.rs:
 //! ptx_build::build();
 //! ```
 //!
-//! The package is then compiled with `PTX_IMAGE` and `PTX_MANIFEST` set to the paths of the module
-//! and of its manifest, which `ptx_device::embed!` includes. Options come from the [`Builder`], or
-//! from the manifest:
+//! `ptx_device::embed!` needs no build script. With one, a library that is `no_std` or has no `embed!` is compiled
+//! first, and the package then gets `PTX_IMAGE` and `PTX_MANIFEST`, the paths of the module and of its manifest.
+//! Options come from the [`Builder`], or from the manifest:
 //!
 //! ```toml
 //! [package.metadata.ptx]
@@ -16,25 +16,28 @@
 //! panics = "trap"
 //! ```
 
-mod deferral;
+mod arguments;
+mod blame;
 mod dependencies;
 mod diagnostics;
+#[doc(hidden)]
+pub mod embedding;
+mod features;
 mod inputs;
 #[doc(hidden)]
 pub mod installation;
 mod invocation;
 mod module;
 mod options;
+mod outer;
 mod package;
+mod script;
 
 use std::path::Path;
-use std::{env, io, process};
+use std::{io, process};
 
-use crate::inputs::Inputs;
-use crate::installation::Dist;
 use crate::options::Options;
 pub use crate::options::Panics;
-use crate::package::Package;
 
 /// A failure is the text to show.
 type Result<T = ()> = std::result::Result<T, String>;
@@ -94,38 +97,11 @@ impl Builder {
 
     /// Compiles the kernels. If that fails, this prints the errors and ends the build script.
     pub fn build(self) {
-        // The device's build of the package runs this script again.
-        if env::var_os("CARGO_CFG_TARGET_OS").is_some_and(|os| os == "cuda") {
-            println!("cargo::rerun-if-changed=Cargo.toml");
-        } else if let Err(text) = compile(self.0) {
+        if let Err(text) = script::run(self.0) {
             eprintln!("{}", text.trim_end());
             process::exit(1);
         }
     }
-}
-
-fn compile(chosen: Options) -> Result {
-    let dist = Dist::find()?;
-    let package = Package::from_build_script(&dist)?;
-    let mut inputs = Inputs::new(&dist, &package);
-    let options = Options::resolve(chosen, &dist, &package, &mut inputs)?;
-
-    let invocations = (options.architectures.iter())
-        .map(|arch| dependencies::build(&dist, &package, &options, arch, &mut inputs))
-        .collect::<Result<Vec<_>>>()?;
-    let module = match module::compile(&dist, &package, &invocations, &mut inputs) {
-        Ok(module) => module,
-        Err(errors) => return deferral::defer_to_host_build(&package, &invocations[0], errors),
-    };
-
-    inputs.print();
-    for line in module.warnings.iter().flat_map(|warning| warning.lines()) {
-        println!("cargo::warning={line}");
-    }
-    println!("cargo::rustc-env=PTX_IMAGE={}", module.image.display());
-    println!("cargo::rustc-env=PTX_MANIFEST={}", module.manifest.display());
-    println!("cargo::rustc-env=PTX_RUSTC={}", module.rustc.display());
-    Ok(())
 }
 
 fn cannot<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(io::Error) -> String + 'a {

@@ -1,52 +1,89 @@
-//! Compiles the package's library for each architecture, and joins the results.
+//! Compiles a crate for each architecture, and joins the results.
 
 use std::path::{Path, PathBuf};
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use ptx_system::atomic_write::Staged;
 use serde_json::Value;
 
+use crate::dependencies::{self, Unit};
 use crate::diagnostics::{self, Diagnostic};
-use crate::inputs::Inputs;
+use crate::embedding::WITHOUT_DEVICE_TESTS;
+use crate::inputs::{DepInfo, Inputs};
 use crate::installation::Dist;
 use crate::invocation::Invocation;
-use crate::package::{self, Package};
-use crate::{Result, cannot, write_atomically};
+use crate::options::Options;
+use crate::package::Package;
+use crate::{Result, cannot, outer, write_atomically};
+
+/// The file beside a module that holds its [settings](Package::settings).
+pub(crate) const SETTINGS_FILE: &str = "settings";
 
 pub(crate) struct Module {
     pub(crate) image: PathBuf,
     pub(crate) manifest: PathBuf,
-    /// The script that compiles the library for the oldest architecture. Each other one has its own,
+    /// The script that compiles the crate for the oldest architecture. Each other one has its own,
     /// in a folder beside this one's.
     pub(crate) rustc: PathBuf,
     pub(crate) warnings: Vec<String>,
 }
 
-pub(crate) fn compile(
+pub(crate) struct Failure {
+    pub(crate) text: String,
+    /// The command for the oldest architecture, if the dependencies were built.
+    pub(crate) invocation: Option<Box<Invocation>>,
+}
+
+pub(crate) fn build(
     dist: &Dist,
     package: &Package,
-    invocations: &[Invocation],
+    unit: Unit<'_>,
+    options: &Options,
+    inputs: &mut Inputs,
+) -> std::result::Result<Module, Failure> {
+    let mut invocations = Vec::new();
+    for arch in &options.architectures {
+        let invocation = dependencies::build(dist, package, unit, arch, inputs);
+        let mut invocation = invocation.map_err(|text| Failure { text, invocation: None })?;
+        invocation.add(options.backend_flags());
+        if !outer::is_build_script() {
+            invocation.take_hosts_variables();
+        }
+        invocations.push(invocation);
+    }
+    compile(dist, package, &mut invocations, inputs)
+        .map_err(|text| Failure { text, invocation: invocations.into_iter().next().map(Box::new) })
+}
+
+fn compile(
+    dist: &Dist,
+    package: &Package,
+    invocations: &mut [Invocation],
     inputs: &mut Inputs,
 ) -> Result<Module> {
     let out = &package.out;
-    let mut warnings = Vec::new();
-    let jobs = std::env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()).unwrap_or(1usize);
-    for batch in invocations.chunks(jobs.max(1)) {
+    let mut warnings = package.added_features.warnings.clone();
+    let jobs = env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok());
+    let jobs = jobs.or(thread::available_parallelism().ok()).map_or(1, usize::from);
+    for batch in invocations.chunks_mut(jobs) {
         let outcomes: Vec<_> = thread::scope(|scope| {
             let threads: Vec<_> =
                 batch.iter().map(|one| scope.spawn(|| compile_one(dist, one, out))).collect();
             threads.into_iter().map(|thread| thread.join().expect("it does not panic")).collect()
         });
-        for (invocation, outcome) in batch.iter().zip(outcomes) {
-            let found = outcome?;
-            let sources = inputs.add_dep_info(&invocation.out(out).join("module.d"), &invocation.folder);
-            for warning in diagnostics::device_only_warnings(&found, &invocation.folder, &sources) {
+        for (invocation, outcome) in batch.iter_mut().zip(outcomes) {
+            let read = DepInfo::read(&invocation.out(out).join("module.d"), &invocation.folder);
+            inputs.add(&read);
+            for warning in diagnostics::device_only_warnings(&outcome?, &invocation.folder, &read.files) {
                 if !warnings.contains(&warning) {
                     warnings.push(warning);
                 }
             }
+            read.variables.into_iter().for_each(|(name, value)| invocation.pin_variable(name, value));
+            write_atomically(&invocation.out(out).join("rustc.sh"), &invocation.to_script(dist))?;
         }
     }
+    write_atomically(&out.join(SETTINGS_FILE), package.settings(&invocations[0].profile()).as_bytes())?;
     let (image, manifest) = (out.join("module.fatbin"), out.join("module.json"));
     let merged = merge_manifests(invocations, out)?;
     write_atomically(&manifest, format!("{merged:#}\n").as_bytes())?;
@@ -60,10 +97,10 @@ fn compile_one(dist: &Dist, invocation: &Invocation, out: &Path) -> Result<Vec<D
     fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
     write_atomically(&script, &invocation.to_script(dist))?;
 
-    let mut rustc = package::isolated(Path::new("/bin/sh"));
+    let mut rustc = outer::isolated(Path::new("/bin/sh"));
     rustc.arg(&script).args(["--error-format=json", "--emit=link", "-o"]).arg(folder.join("module.cubin"));
     rustc.arg(format!("--emit=dep-info={}", folder.join("module.d").display()));
-    let output = rustc.output().map_err(cannot("start", &script))?;
+    let output = rustc.env(WITHOUT_DEVICE_TESTS, "1").output().map_err(cannot("start", &script))?;
     let found: Vec<Diagnostic> =
         diagnostics::json_lines(&output.stderr).iter().filter_map(Diagnostic::new).collect();
     if output.status.success() {
@@ -71,6 +108,20 @@ fn compile_one(dist: &Dist, invocation: &Invocation, out: &Path) -> Result<Vec<D
     }
     let log = format!("{}error: rustc failed ({})", String::from_utf8_lossy(&output.stderr), output.status);
     Err(diagnostics::failure(&found, &log, &invocation.arch))
+}
+
+/// The first error as one line, if `--emit=metadata` fails, and only in code that the host compiles too.
+///
+/// The host's errors reach the editor with their places, so it is better left to report those.
+pub(crate) fn first_shared_error(invocation: &Invocation, out: &Path) -> Option<String> {
+    let (folder, mut rustc) = (invocation.out(out), outer::isolated(Path::new("/bin/sh")));
+    rustc
+        .arg(folder.join("rustc.sh"))
+        .args(["--error-format=json", "--emit=metadata", "--out-dir"])
+        .arg(folder);
+    let messages = diagnostics::json_lines(&rustc.output().ok()?.stderr);
+    let found: Vec<Diagnostic> = messages.iter().filter_map(Diagnostic::new).collect();
+    diagnostics::first_error_if_host_repeats_all(&found, &invocation.folder)
 }
 
 /// The manifest of the oldest architecture, with the cubins of all.
@@ -123,7 +174,7 @@ fn make_fatbin(
     image: &Path,
 ) -> Result {
     let tool = dist.cuda_tool("fatbinary");
-    let mut fatbinary = package::isolated(&tool);
+    let mut fatbinary = outer::isolated(&tool);
     let staged = Staged::new(image);
     let name = staged.path().file_name().unwrap_or_default().display();
     // Relative paths, since fatbinary splits its options at commas.

@@ -4,13 +4,15 @@ use std::env;
 use std::path::PathBuf;
 
 use ptx_system::driver;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::Result;
 use crate::inputs::Inputs;
 use crate::installation::{ARCH_VARIABLE, Dist, PRESENT_ARCH_VARIABLE};
 use crate::package::Package;
 
+/// Takes the [`Builder`](crate::Builder)'s options to `embed!`.
+pub(crate) const OPTIONS_VARIABLE: &str = "PTX_BUILDER_OPTIONS";
 const DEFAULT_ARCH: &str = "sm_75";
 /// Stands for the architecture of this machine's first GPU.
 const NATIVE: &str = "native";
@@ -74,6 +76,22 @@ impl Options {
         options.architectures.dedup();
         options.linked.iter_mut().for_each(|file| *file = package.manifest.with_file_name("").join(&file));
         Ok(options)
+    }
+
+    /// In the form of `[package.metadata.ptx]`.
+    pub(crate) fn to_table(&self) -> Value {
+        let linked: Vec<_> = self.linked.iter().map(|file| file.to_string_lossy()).collect();
+        let mut table = json!({
+            "arch": self.architectures, "fmad": self.fmad, "panics": self.panics.map(Panics::name),
+            "relocatable": self.relocatable, "link": linked,
+        });
+        table.as_object_mut().expect("it is one").retain(|_, value| !value.is_null());
+        table
+    }
+
+    pub(crate) fn of_build_script() -> Result<Self> {
+        let table = env::var(OPTIONS_VARIABLE).ok().and_then(|text| serde_json::from_str(&text).ok());
+        Self::from_table("package", &table.unwrap_or_default())
     }
 
     fn or(self, other: Self) -> Self {

@@ -75,9 +75,11 @@ impl<T: DeviceCopy> Constant<T> {
 
     /// Gives the static a new value, for the later launches of `module`'s kernels in `context`.
     ///
+    /// Each module has a copy. A generic kernel that lists no instances is in the program's module.
+    ///
     /// It waits for the earlier launches of `#[kernel]`s, so none sees the value change.
     #[doc(alias = "cudaMemcpyToSymbol")]
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     pub fn set(
         &self,
         module: &ptx_host::Embedded,
@@ -85,8 +87,9 @@ impl<T: DeviceCopy> Constant<T> {
         value: &T,
     ) -> Result<(), ptx_host::Error> {
         let offset = core::mem::offset_of!(Self, value);
+        let symbol = crate::builtins::on_device!([] "", else self.symbol);
         // SAFETY: a `constant$` symbol is a `Constant`, and the same fingerprint makes it one of `T`.
-        unsafe { ptx_host::__private::set_constant(module, context, self.symbol, self.layout, offset, value) }
+        unsafe { ptx_host::__private::set_constant(module, context, symbol, self.layout, offset, value) }
     }
 }
 

@@ -1,34 +1,36 @@
-//! Joins a package's launchers to the module that its build script compiled.
+//! Joins a crate's launchers to its module.
 
-/// Embeds the package's compiled kernels. It goes once in the root of the library.
+/// Compiles the crate for the device, and embeds the result. It goes once in the root of each library, program,
+/// example or test that has a kernel, or that chooses the types or closures of a generic one.
 ///
-/// On the host it declares `pub static PTX_MODULE: ptx_host::Embedded`, which the launchers use. The
-/// package's `build.rs` must call `ptx_build::build()`.
+/// It declares `pub static PTX_MODULE: ptx_host::Embedded`, which the launchers use. `cargo check`, `clippy`, `doc`
+/// and editors get an empty module, and need no compiler for the GPU.
 #[macro_export]
 macro_rules! embed {
     () => {
-        /// This package's kernels, compiled for the device.
-        #[cfg(not(target_os = "cuda"))]
-        pub static PTX_MODULE: $crate::__private::host::Embedded = $crate::__private::host::Embedded::new(
-            ::core::include_bytes!(::core::env!(
-                "PTX_IMAGE",
-                "the kernels are not compiled; give the package a build.rs that calls `ptx_build::build()`"
-            )),
-            ::core::include_str!(::core::env!(
-                "PTX_MANIFEST",
-                "the kernels have no manifest, which `ptx_build::build()` writes"
-            )),
-        );
+        $crate::__with_host! {{ $crate::__private::embed!($crate); } else {}}
+    };
+}
 
-        // The build script leaves mistakes in the source for this compiler to show.
-        #[cfg(not(target_os = "cuda"))]
-        const _: () = if let ::core::option::Option::Some(error) = ::core::option_env!("PTX_ERROR") {
-            ::core::panic!("{}", error)
+/// Lists the crate's module among those in which instances are looked for, before `main` starts.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __register {
+    ($module:ident, $is_program:expr) => {
+        const _: () = {
+            #[used]
+            #[unsafe(link_section = ".init_array")]
+            static REGISTER: extern "C" fn() = {
+                extern "C" fn register() {
+                    $crate::__private::register(&$module, $is_program)
+                }
+                register
+            };
         };
     };
 }
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 pub(crate) mod host {
     use ptx_host::Embedded;
 
@@ -45,6 +47,21 @@ pub(crate) mod host {
 
     /// What a launcher finds in a crate without `embed!`.
     pub static PTX_MODULE: () = ();
+
+    /// The fingerprints of the sources of the module's kernels, if there is a module.
+    pub const __PTX_SOURCES: Option<&[u64]> = None;
+
+    /// False if a launch of the kernel is sure to fail.
+    pub const fn may_have(sources: Option<&[u64]>, source: u64) -> bool {
+        let Some(mut sources) = sources else { return true };
+        while let [first, rest @ ..] = sources {
+            if *first == source {
+                return true;
+            }
+            sources = rest;
+        }
+        false
+    }
 
     /// Only `Embedded` has this. It is there for its message.
     #[diagnostic::on_unimplemented(

@@ -9,29 +9,16 @@ pub use ptx_abi::builtins::{
 use ptx_abi::launch::{Control, Hidden};
 
 pub use crate::barrier::Flags;
+use crate::layout::Signature;
 use crate::random::Philox;
 use crate::thread;
 
-/// A fingerprint, as a type. For a kernel's result `R` is its type, which goes into the manifest.
-pub struct Layout<const FINGERPRINT: u64, R = ()>(PhantomData<R>);
-
-/// An entry's hidden parameter. The backend reads the kernel's options from its generic arguments, where
-/// 0 stands for one that is not stated. `L` is a tuple of [`Layout`]s.
+/// An entry's hidden parameter. The backend reads the kernel's [`Signature`] and its result's type from it.
 #[rustc_diagnostic_item = "ptx_trailer"]
 #[repr(transparent)]
-pub struct Trailer<
-    L,
-    const X: u32,
-    const Y: u32,
-    const Z: u32,
-    const DIMENSIONS: u32,
-    const MAX_REGISTERS: u32,
-    const MIN_BLOCKS: u32,
->(pub Hidden, PhantomData<L>);
+pub struct Trailer<K, R>(pub Hidden, PhantomData<(K, R)>);
 
-impl<L, const X: u32, const Y: u32, const Z: u32, const DIMENSIONS: u32, const R: u32, const B: u32>
-    Trailer<L, X, Y, Z, DIMENSIONS, R, B>
-{
+impl<K: Signature, R> Trailer<K, R> {
     /// Tells the optimizer what the launcher enforces.
     #[inline(always)]
     pub fn assume_shape(&self) {
@@ -43,22 +30,27 @@ impl<L, const X: u32, const Y: u32, const Z: u32, const DIMENSIONS: u32, const R
                 assume(if stated == 1 { index == 0 } else { index < stated });
             }
         }
-        if X != 0 {
-            assume_axis(thread::in_block().x, thread::block_size().x, X);
+        // Each test is a constant, so that a debug build has no branch for it either.
+        if const { K::SHAPE[0] != 0 } {
+            assume_axis(thread::in_block().x, thread::block_size().x, const { K::SHAPE[0] });
         }
-        if X != 0 || DIMENSIONS < 2 {
-            assume_axis(thread::in_block().y, thread::block_size().y, if X != 0 { Y } else { 1 });
+        if const { K::SHAPE[0] != 0 || K::SHAPE[3] < 2 } {
+            assume_axis(thread::in_block().y, thread::block_size().y, const { size_or_one(K::SHAPE[1]) });
         }
-        if X != 0 || DIMENSIONS < 3 {
-            assume_axis(thread::in_block().z, thread::block_size().z, if X != 0 { Z } else { 1 });
+        if const { K::SHAPE[0] != 0 || K::SHAPE[3] < 3 } {
+            assume_axis(thread::in_block().z, thread::block_size().z, const { size_or_one(K::SHAPE[2]) });
         }
-        if DIMENSIONS < 2 {
+        if const { K::SHAPE[3] < 2 } {
             assume_axis(thread::block_registers().y, thread::grid_size().y, 1);
         }
-        if DIMENSIONS < 3 {
+        if const { K::SHAPE[3] < 3 } {
             assume_axis(thread::block_registers().z, thread::grid_size().z, 1);
         }
     }
+}
+
+const fn size_or_one(stated: u32) -> u32 {
+    if stated == 0 { 1 } else { stated }
 }
 
 /// The generator of a thread whose launch has this hidden parameter.
@@ -85,26 +77,16 @@ pub unsafe fn generator_for(hidden: &Hidden) -> Philox {
 macro_rules! __entry {
     (
         $(#[$attribute:meta])*
-        fn $name:ident($($param:ident: $ty:ty),*) -> $result:ty = $body:expr;
-        symbol = $symbol:expr, block = $block:expr, options = [$($option:expr),*] $(, source = $source:expr)?
+        fn $name:ident[$($generics:tt)*]($($param:ident: $ty:ty),*) -> $result:ty [$($bounds:tt)*] = $call:expr;
+        signature = $signature:ty $(, symbol = $symbol:expr)?
     ) => {
         $(#[$attribute])*
-        #[unsafe(export_name = $symbol)]
+        $(#[unsafe(export_name = $symbol)])?
         #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, deprecated, unused_unsafe)]
-        pub unsafe extern "ptx-kernel" fn $name(
+        pub unsafe extern "ptx-kernel" fn $name<$($generics)*>(
             $($param: $ty,)*
-            hidden: $crate::__private::Trailer<
-                (
-                    $($crate::__private::Layout<{ <$ty as $crate::Param>::LAYOUT }>,)*
-                    $crate::__private::Layout<{ 0 $(| $source)? }>,
-                    $crate::__private::Layout<{ <$result as $crate::KernelResult>::LAYOUT }, $result>,
-                ),
-                { $block[0] },
-                { $block[1] },
-                { $block[2] },
-                $({ $option },)*
-            >,
-        ) {
+            hidden: $crate::__private::Trailer<$signature, $result>,
+        ) where $($bounds)* {
             let flags = $crate::__private::Flags::new(0);
             let mut generator;
             // SAFETY: the launcher has passed a valid control block, or zero.
@@ -119,7 +101,7 @@ macro_rules! __entry {
             }
             hidden.assume_shape();
             // SAFETY: the launcher of an unsafe kernel is unsafe.
-            let result = unsafe { $body($($param),*) };
+            let result = unsafe { $call };
             <$result as $crate::KernelResult>::deliver(result, &hidden.0);
         }
     };

@@ -1,11 +1,11 @@
 //! What a kernel can return.
 
 use core::fmt::Debug;
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use std::{any::Any, boxed::Box};
 
 use ptx_abi::launch::{ErrorRecord, Hidden};
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use ptx_host::__private::ErrorValue;
 
 use crate::DeviceCopy;
@@ -34,11 +34,11 @@ pub unsafe trait KernelResult: Sized {
     /// # Safety
     ///
     /// `deliver` wrote the bytes.
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     #[doc(hidden)]
     unsafe fn read_error(bytes: &[u8]) -> Box<dyn ErrorValue>;
 
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     #[doc(hidden)]
     fn from_error(error: Option<Box<dyn Any>>) -> Self;
 }
@@ -50,12 +50,12 @@ unsafe impl KernelResult for () {
     #[inline(always)]
     fn deliver(self, _: &Hidden) {}
 
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     unsafe fn read_error(_: &[u8]) -> Box<dyn ErrorValue> {
         Box::new(())
     }
 
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     fn from_error(_: Option<Box<dyn Any>>) {}
 }
 
@@ -74,13 +74,13 @@ unsafe impl<E: DeviceCopy + Debug> KernelResult for Result<(), E> {
         }
     }
 
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     unsafe fn read_error(bytes: &[u8]) -> Box<dyn ErrorValue> {
         // SAFETY: the caller answers for the bytes, and slicing checks that there are enough.
         Box::new(unsafe { bytes[..size_of::<E>()].as_ptr().cast::<E>().read_unaligned() })
     }
 
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     fn from_error(error: Option<Box<dyn Any>>) -> Self {
         error.map_or(Ok(()), |error| Err(*error.downcast().expect("`read_error` made it")))
     }

@@ -88,3 +88,13 @@ impl Block {
         stated as u32
     }
 }
+
+/// What `#[kernel]` says of an entry. The backend reads the constants.
+pub trait Signature {
+    /// The block's size, the dimensions, the most registers and the fewest blocks. 0 stands for what is not stated.
+    #[cfg_attr(target_os = "cuda", rustc_diagnostic_item = "ptx_shape")]
+    const SHAPE: [u32; 6];
+    /// The fingerprints of each parameter, of the source, and of the result.
+    #[cfg_attr(target_os = "cuda", rustc_diagnostic_item = "ptx_layouts")]
+    const LAYOUTS: &'static [u64];
+}

@@ -1,6 +1,6 @@
 //! Write NVIDIA GPU kernels in safe Rust, and launch them as functions.
 //!
-//! A package's library is compiled twice. For the device, a [`kernel`] is an entry point. For the host,
+//! A crate with [`embed!`] is compiled twice. For the device, a [`kernel`] is an entry point. For the host,
 //! on stable Rust, it is a launcher with the same name and parameters. `docs/guide.md` starts from there.
 //!
 //! ```no_run
@@ -34,7 +34,7 @@
     allow(internal_features)
 )]
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 extern crate std;
 
 // The macros name this crate, also in its own code.
@@ -44,6 +44,8 @@ pub mod atomic;
 mod barrier;
 pub mod block;
 mod builtins;
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+mod closure;
 mod constant;
 mod copy;
 mod embed;
@@ -61,8 +63,10 @@ pub mod matrix;
 mod panic;
 mod param;
 mod plain;
-#[cfg(target_os = "cuda")]
+#[cfg(all(target_os = "cuda", not(ptx_with_host)))]
 mod print;
+#[cfg(all(target_os = "cuda", not(ptx_with_host)))]
+mod printf;
 pub mod random;
 #[cfg(target_os = "cuda")]
 mod record;
@@ -74,18 +78,44 @@ pub mod vector;
 pub mod views;
 pub mod warp;
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 pub use std::{dbg, print, println};
 
 /// Lets a struct, an enum or a union cross between host and device: see [the trait](trait@DeviceCopy).
 pub use ptx_macros::DeviceCopy;
 /// Lets a struct pass between threads: see [the trait](trait@Plain).
 pub use ptx_macros::Plain;
+/// Makes a closure a kernel, and calls its launcher with the arguments that follow.
+///
+/// It captures as [`closure!`] does. Each parameter needs its type, which cannot name a generic parameter.
+///
+/// ```no_run
+/// use ptx_device::{as_kernel, prelude::*};
+///
+/// # fn main() -> Result<(), ptx_host::Error> {
+/// let stream = ptx_host::Device::open(0)?.stream();
+/// let (step, mut rows) = (3, stream.alloc_zeros::<usize>(4 * 100)?);
+/// let ramps = as_kernel!(
+///     |rows: ArrayChunks<usize, 4>| {
+///         for (i, row) in rows {
+///             *row = core::array::from_fn(|column| i + column * step);
+///         }
+///     },
+///     &mut rows
+/// );
+/// ramps.run(&stream, 100)
+/// # }
+/// ```
+pub use ptx_macros::as_kernel;
+#[doc = include_str!("closure/closure.md")]
+pub use ptx_macros::closure;
 #[doc = include_str!("kernel.md")]
 pub use ptx_macros::kernel;
 #[doc = include_str!("testing/test.md")]
 pub use ptx_macros::test;
 
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+pub use crate::closure::{Closure, for_each};
 pub use crate::constant::Constant;
 pub use crate::copy::DeviceCopy;
 pub use crate::grid::Grid;
@@ -107,17 +137,34 @@ pub mod prelude {
 /// For the code that this crate's macros generate. It changes from release to release.
 #[doc(hidden)]
 pub mod __private {
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     pub use ptx_host::{self as host, __private::*};
+    pub use ptx_macros::embed;
 
-    #[cfg(not(target_os = "cuda"))]
-    pub use crate::embed::host::*;
     #[cfg(target_os = "cuda")]
     pub use crate::entry::*;
-    pub use crate::layout::{Block, Fingerprint, Sizes};
-    #[cfg(target_os = "cuda")]
-    pub use crate::print::print;
+    pub use crate::layout::{Block, Fingerprint, Signature, Sizes};
+    #[cfg(all(target_os = "cuda", not(ptx_with_host)))]
+    pub use crate::printf::print;
     pub use crate::testing::*;
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+    pub use crate::{closure::*, embed::host::*};
+}
+
+/// The first block where there are launchers: on the host, and on the device if the host's code is compiled there
+/// too. That is how the device's compiler learns the instances of generic kernels.
+#[doc(hidden)]
+#[macro_export]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+macro_rules! __with_host {
+    ({ $($with:tt)* } else { $($without:tt)* }) => { $($with)* };
+}
+
+#[doc(hidden)]
+#[macro_export]
+#[cfg(all(target_os = "cuda", not(ptx_with_host)))]
+macro_rules! __with_host {
+    ({ $($with:tt)* } else { $($without:tt)* }) => { $($without)* };
 }
 
 /// The host's body of a function that needs a GPU.

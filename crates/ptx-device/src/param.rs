@@ -2,9 +2,9 @@
 
 use core::sync::atomic::*;
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use ptx_host::cudarc::driver::{DevicePtr, DevicePtrMut};
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use ptx_host::{
     __private::{Binder, Bound},
     Error,
@@ -51,15 +51,15 @@ pub unsafe trait Param: Sized {
     }
 
     /// What the launcher takes.
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     type Argument<'a>;
 
     /// A type with the layout that `Self` has on the device.
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     #[doc(hidden)]
     type Wire;
 
-    #[cfg(not(target_os = "cuda"))]
+    #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     #[doc(hidden)]
     fn bind<'a: 's, 's>(
         argument: Self::Argument<'a>,
@@ -68,13 +68,13 @@ pub unsafe trait Param: Sized {
 }
 
 /// Lets generic code know that the launcher takes a `DeviceCopy` value as it is.
-#[cfg(not(target_os = "cuda"))]
-pub trait ByValue: for<'a> Param<Argument<'a> = Self> {}
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+pub trait ByValue: for<'a> Param<Argument<'a> = Self, Scoped<'a> = Self> {}
 
-#[cfg(not(target_os = "cuda"))]
-impl<T: for<'a> Param<Argument<'a> = T>> ByValue for T {}
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+impl<T: for<'a> Param<Argument<'a> = T, Scoped<'a> = T>> ByValue for T {}
 
-#[cfg(target_os = "cuda")]
+#[cfg(all(target_os = "cuda", not(ptx_with_host)))]
 pub use self::Param as ByValue;
 
 /// The host's half of an implementation of [`Param`]. In the argument's type, `'a` is its borrow.
@@ -82,18 +82,16 @@ pub use self::Param as ByValue;
 #[macro_export]
 macro_rules! __bind {
     (<$a:lifetime> |$argument:tt: $ty:ty, $binder:tt| -> $wire:ty $body:block) => {
-        #[cfg(not(target_os = "cuda"))]
-        type Argument<$a> = $ty;
+        $crate::__with_host! {{
+            type Argument<$a> = $ty;
+            type Wire = $wire;
 
-        #[cfg(not(target_os = "cuda"))]
-        type Wire = $wire;
-
-        #[cfg(not(target_os = "cuda"))]
-        #[inline]
-        fn bind<$a: 's, 's>(
-            $argument: Self::Argument<$a>,
-            $binder: &'s $crate::__private::Binder<'_>,
-        ) -> ::core::result::Result<$crate::__private::Bound<'s, $wire>, $crate::__private::host::Error> $body
+            #[inline]
+            fn bind<$a: 's, 's>(
+                $argument: Self::Argument<$a>,
+                $binder: &'s $crate::__private::Binder<'_>,
+            ) -> ::core::result::Result<$crate::__private::Bound<'s, $wire>, $crate::__private::host::Error> $body
+        } else {}}
     };
 }
 
@@ -119,7 +117,7 @@ pub(crate) const fn pointer_layout<T: DeviceCopy>(kind: &str) -> u64 {
 }
 
 /// The address of a buffer that must have one element.
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 pub(crate) fn single<'s>(
     buffer: Bound<'s, [u64; 2]>,
     length: usize,

@@ -140,8 +140,8 @@ unsafe impl<A: Packed> DeviceCopy for Vector<A> {
 crate::__value_param!([<A: Packed>] Vector<A>);
 
 // SAFETY: it is just its elements, which are numbers.
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 unsafe impl<A: Packed> ptx_host::cudarc::driver::DeviceRepr for Vector<A> {}
 // SAFETY: any bytes are valid numbers.
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 unsafe impl<A: Packed> ptx_host::cudarc::driver::ValidAsZeroBits for Vector<A> {}

@@ -113,9 +113,15 @@ pub enum Error {
     Capturing { kernel: String },
 
     #[error(
-        "the module's kernel `{kernel}` was compiled from other code than its launcher; a `#[kernel]` must be in the package's library, and not under `cfg(test)`"
+        "the module's kernel `{kernel}` was compiled from other code than its launcher; a `#[kernel]` must be in a crate with `embed!`, and not under a `cfg` that hides it from the device"
     )]
     OtherKernel { kernel: String },
+
+    #[error(
+        "kernel `{kernel}` is not compiled for these types or closures; add `ptx_device::embed!();` to the program \
+         that launches it, and do not hide the launch from the device with a `cfg`{note}"
+    )]
+    NoSuchInstance { kernel: String, note: &'static str },
 
     #[error("a buffer of the graph was replaced after the capture; copy into it instead, or capture again")]
     BufferReplaced,

@@ -29,8 +29,8 @@
 // The workspace is built with unstable features switched on, but this crate is for stable Rust.
 #![forbid(unstable_features)]
 #![warn(missing_docs)]
-#![cfg_attr(target_os = "cuda", no_std)]
-#![cfg(not(target_os = "cuda"))]
+#![cfg_attr(all(target_os = "cuda", not(ptx_with_host)), no_std)]
+#![cfg(any(not(target_os = "cuda"), ptx_with_host))]
 
 mod call;
 mod device;
@@ -65,5 +65,7 @@ pub use crate::typed::{
 /// For the code that `ptx-device` generates. It changes from release to release.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::typed::{Binder, Bound, Entry, ErrorValue, Submit, call, set_constant};
+    pub use crate::typed::{
+        Binder, Bound, Entry, ErrorValue, Instance, Submit, call, register, set_constant,
+    };
 }

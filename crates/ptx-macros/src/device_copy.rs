@@ -55,12 +55,13 @@ pub(crate) fn expand(mut item: DeriveInput) -> Result<TokenStream> {
 
         ::ptx_device::__value_param!([#generics] #name #arguments #bounds);
 
-        #[cfg(not(target_os = "cuda"))]
-        const _: () = {
-            use ::ptx_device::__private::host::cudarc::driver as cudarc;
-            unsafe impl #generics cudarc::DeviceRepr for #name #arguments #bounds {}
-            #zeros
-        };
+        ::ptx_device::__with_host! {{
+            const _: () = {
+                use ::ptx_device::__private::host::cudarc::driver as cudarc;
+                unsafe impl #generics cudarc::DeviceRepr for #name #arguments #bounds {}
+                #zeros
+            };
+        } else {}}
     })
 }
 

@@ -1,5 +1,7 @@
 //! `#[test]`: on the device a kernel, and on the host a test that launches it.
 
+use std::env;
+
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
@@ -30,29 +32,36 @@ pub(crate) fn expand(options: TokenStream, function: TokenStream) -> Result<Toke
     let name = &signature.ident;
     let text = name.unraw().to_string();
     let symbol = quote!(::core::concat!(::core::module_path!(), "::", #text));
+    let entry = env::var_os(ptx_build::embedding::WITHOUT_DEVICE_TESTS).is_none().then(|| {
+        quote! {
+            #[cfg(all(test, target_os = "cuda"))]
+            const _: () = {
+                // Outside the entry's `unsafe` block, an `unsafe fn` is refused.
+                fn __body() {
+                    ::ptx_device::__private::TestResult::check(#name())
+                }
+                struct __Signature;
+                impl ::ptx_device::__private::Signature for __Signature {
+                    const SHAPE: [u32; 6] = [#block, 1, 1, 1, 0, 0];
+                    const LAYOUTS: &'static [u64] = &[0, 0];
+                }
+                ::ptx_device::__entry! {
+                    fn __entry[]() -> () [] = __body();
+                    signature = __Signature, symbol = #symbol
+                }
+            };
+        }
+    });
     Ok(quote! {
         #[cfg(all(test, target_os = "cuda"))]
         #function
 
-        #[cfg(all(test, target_os = "cuda"))]
-        const _: () = {
-            unsafe fn __body() {
-                ::ptx_device::__private::TestResult::check(#name())
-            }
-            ::ptx_device::__entry! {
-                fn __entry() -> () = __body;
-                symbol = #symbol, block = [#block, 1u32, 1u32], options = [1u32, 0u32, 0u32]
-            }
-        };
+        #entry
 
         #[cfg(not(target_os = "cuda"))]
         #[::core::prelude::v1::test]
         #(#for_harness)*
         fn #name() {
-            const _: () = ::core::assert!(
-                ::core::option_env!("CARGO_BIN_NAME").is_none() && ::core::option_env!("CARGO_TARGET_TMPDIR").is_none(),
-                "a device test must be in the package's library, since only that is compiled for the device"
-            );
             const _: () = ::core::assert!(
                 ::core::matches!(#block, 1u32..=1024) && #grid > 0u32,
                 "a device test needs at least one block, of 1 to 1024 threads"
@@ -66,7 +75,7 @@ pub(crate) fn expand(options: TokenStream, function: TokenStream) -> Result<Toke
                 blocks: #grid,
                 should_panic: #should_panic,
                 module: &crate::PTX_MODULE,
-                rustc: ::core::env!("PTX_RUSTC", "give the package a build.rs that calls `ptx_build::build()`"),
+                rustc: crate::__PTX_RUSTC,
             }
             .run()
         }

@@ -1,7 +1,10 @@
-//! The attributes and derives of `ptx-device`, which documents them.
+//! The macros of `ptx-device`, which documents them.
 
+mod closure;
 mod device_copy;
 mod device_test;
+mod embed;
+mod free_variables;
 mod kernel;
 mod plain;
 
@@ -15,6 +18,22 @@ pub fn kernel(options: TokenStream, function: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, function: TokenStream) -> TokenStream {
     device_test::expand(options.into(), function.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro]
+pub fn closure(input: TokenStream) -> TokenStream {
+    syn::parse(input).and_then(closure::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro]
+pub fn as_kernel(input: TokenStream) -> TokenStream {
+    closure::as_kernel(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// The input is the path of `ptx_device`.
+#[proc_macro]
+pub fn embed(library: TokenStream) -> TokenStream {
+    embed::expand(&library.into()).into()
 }
 
 #[proc_macro_derive(DeviceCopy)]

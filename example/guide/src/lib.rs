@@ -1,6 +1,5 @@
 //! The kernels of docs/guide.md.
 
-#![no_std]
 use ptx_device::prelude::*;
 
 ptx_device::embed!();
@@ -27,7 +26,7 @@ pub fn draw(circle: Circle, image: Elements<u8, 2>) {
     }
 }
 
-use core::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 #[kernel]
 pub fn histogram(values: &[u8], bins: &[AtomicU32]) {
@@ -36,10 +35,10 @@ pub fn histogram(values: &[u8], bins: &[AtomicU32]) {
     }
 }
 
-#[kernel(instances(<u32>, <f64>))]
-pub fn fill<T: DeviceCopy>(value: T, output: Elements<T>) {
-    for (_, element) in output {
-        *element = value;
+#[kernel]
+pub fn tabulate<T: DeviceCopy>(output: Elements<T>, f: impl Fn(usize) -> T) {
+    for (i, element) in output {
+        *element = f(i);
     }
 }
 

@@ -4,8 +4,11 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use ptx_device::{closure, for_each};
 use ptx_host::cudarc::driver::{CudaSlice, CudaStream};
 use ptx_host::{Device, Error, Graph, Shape};
+
+ptx_device::embed!();
 
 fn main() -> Result<(), Error> {
     let stream = Device::open(0)?.stream();
@@ -14,6 +17,11 @@ fn main() -> Result<(), Error> {
 
     demo::saxpy(2.0, &x, &mut y).run(&stream, 3)?;
     assert_eq!(stream.clone_dtoh(&y)?, [2.0, 4.0, 6.0]);
+
+    let (gain, mut z) = (2.0, stream.alloc_zeros(3)?);
+    demo::tabulate(&mut z, closure!(|i| gain * x[2 - i])).run(&stream, 3)?;
+    for_each(&mut z, closure!(|i, z| *z += x[i])).run(&stream, 3)?;
+    assert_eq!(stream.clone_dtoh(&z)?, [7.0, 6.0, 5.0]);
 
     arguments(&stream)?;
     failures(&stream, &x)?;
@@ -30,7 +38,7 @@ fn arguments(stream: &Arc<CudaStream>) -> Result<(), Error> {
     demo::histogram(&image, &mut bins).run(stream, image.len())?;
     assert_eq!(stream.clone_dtoh(&bins)?, [3683, 317]);
 
-    demo::fill::<u32>(7, &mut bins).run(stream, Shape::blocks(4, 128))?;
+    demo::tabulate(&mut bins, closure!(|_| 7)).run(stream, Shape::blocks(4, 128))?;
     assert_eq!(stream.clone_dtoh(&bins)?, [7, 7]);
     Ok(())
 }

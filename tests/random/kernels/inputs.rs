@@ -103,7 +103,13 @@ impl Launch {
         others.push(buffer(rng, "logs", 8, parts * LOG, &[parts], Role::Exact));
 
         let shared_bytes = signature.dynamic_shared.map_or(0, |size| size * length(rng, 4, LENGTH));
-        Self { shape: [blocks, block, shared_bytes], uniform: row(rng, 1, is_uniform_wild), rows, others, is_usual }
+        Self {
+            shape: [blocks, block, shared_bytes],
+            uniform: row(rng, 1, is_uniform_wild),
+            rows,
+            others,
+            is_usual,
+        }
     }
 
     pub fn threads(&self) -> usize {

@@ -55,7 +55,7 @@ pub(crate) fn run(mut options: Options) -> Result {
     }
     let installation = Installation::ready()?;
     let dist = &installation.dist;
-    let modules = cargo::build(&installation, &["check", "--profile", &options.profile], &options.cargo)?;
+    let modules = cargo::build(&installation, &["build", "--profile", &options.profile], &options.cargo)?;
 
     let gpu = device::find_gpu(0).ok();
     let (toolkit_major, _) =

@@ -25,7 +25,7 @@ const LINE_TABLES: [(&str, &str); 2] =
 pub(crate) fn run(options: CargoOptions) -> Result {
     let installation = Installation::ready()?;
     let records = NamedTempFile::new().map_err(|error| format!("cannot make a temporary file: {error}"))?;
-    let mut cargo = cargo::command(&installation, &["run"], &options);
+    let mut cargo = cargo::command(&installation, &["run"], &options)?;
     build_with_own_lines(&mut cargo);
     process::step("device", "the simulator, which counts by line");
     Device::Simulator.apply(&installation.dist.0, &mut cargo);

@@ -3,7 +3,7 @@
 use super::{Atomic, Number, Scope};
 use crate::param::pointer_layout;
 use crate::{__bind, DeviceCopy, Param};
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use crate::{param::single, views::Buffer};
 
 // SAFETY: the buffer is borrowed for writing, and `Sync` means that the scope holds the whole launch.

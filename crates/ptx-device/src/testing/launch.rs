@@ -1,4 +1,4 @@
-//! Compiles the library with `cfg(test)` when a device test first needs it, and launches that test.
+//! Compiles the crate with its device tests when one first needs that, and launches that test.
 
 use std::boxed::Box;
 use std::fs::{self, File};
@@ -80,7 +80,7 @@ fn compile(script: &Path) -> Result<PathBuf, Failure> {
     let image = script.with_file_name("tests.fatbin");
     let lock = File::create(image.with_extension("lock"))?;
     lock.lock()?;
-    // cargo builds this program again after any change to the library or to its tests.
+    // cargo builds this program again after any change to the crate or to its tests.
     let modified = |path: &Path| path.metadata()?.modified();
     let changed = modified(&env::current_exe()?)?.max(modified(script)?);
     if modified(&image).is_ok_and(|written| written > changed) {
@@ -94,7 +94,7 @@ fn compile(script: &Path) -> Result<PathBuf, Failure> {
         return Ok(image);
     }
     Err(Failure::Other(format!(
-        "{}note: device tests compile all of the library's `#[cfg(test)]` code for the device; \
+        "{}note: device tests compile all of the crate's `#[cfg(test)]` code for the device; \
          put what is for the host under `#[cfg(not(target_os = \"cuda\"))]`",
         String::from_utf8_lossy(&output.stderr)
     )))

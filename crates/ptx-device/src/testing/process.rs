@@ -31,9 +31,9 @@ pub struct DeviceTest {
     pub blocks: u32,
     /// Whether the harness takes a panic for success.
     pub should_panic: bool,
-    /// The library's own module, which tells the architectures.
+    /// The crate's own module, which tells the architectures.
     pub module: &'static Embedded,
-    /// The script by which `ptx-build` compiled it.
+    /// The script that compiled it.
     pub rustc: &'static str,
 }
 

@@ -7,7 +7,7 @@
 use core::marker::PhantomData;
 
 use super::grid_stride::Partition;
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, element_at, layout, view};
 use crate::striped::Stripe;

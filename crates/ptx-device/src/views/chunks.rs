@@ -3,7 +3,7 @@
 use core::slice;
 
 use super::grid_stride::Partition;
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};
 use crate::{__bind, DeviceCopy, Param};

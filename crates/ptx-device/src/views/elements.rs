@@ -1,7 +1,7 @@
 //! One element for each thread.
 
 use super::grid_stride::Partition;
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};
 use crate::{__bind, DeviceCopy, Param};

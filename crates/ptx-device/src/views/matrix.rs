@@ -3,10 +3,10 @@
 use core::marker::PhantomData;
 use core::ops::Index;
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use ptx_host::cudarc::driver::DevicePtr;
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use super::{Wire, check_extent};
 use super::{element_at, layout};
 use crate::{__bind, DeviceCopy, Param, striped};

@@ -99,16 +99,16 @@ fn element_at<T>(start: *mut T, width: usize, [x, y]: [usize; 2]) -> *mut T {
 }
 
 /// A [`Raw`] on the host.
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 #[doc(hidden)]
 #[repr(C)]
 pub struct Wire<const N: usize>(u64, [usize; N]);
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 pub(crate) type Buffer<'a, T> = &'a mut dyn ptx_host::cudarc::driver::DevicePtrMut<T>;
 
 /// Binds a buffer whose length must be the product of `extent`.
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 #[inline]
 pub(crate) fn bind_extent<'s, T, const N: usize>(
     buffer: Buffer<'s, T>,
@@ -119,7 +119,7 @@ pub(crate) fn bind_extent<'s, T, const N: usize>(
     Ok(binder.write(buffer)?.map(|[address, _]| Wire(address, extent)))
 }
 
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 #[inline]
 fn check_extent<const N: usize>(
     length: usize,

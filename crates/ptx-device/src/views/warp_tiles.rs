@@ -5,7 +5,7 @@
 
 use super::blocks::{Region, block_stride, first_block, matrix_view};
 use super::grid_stride::Partition;
-#[cfg(not(target_os = "cuda"))]
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use super::{Buffer, Wire, bind_extent};
 use super::{Raw, layout, view};
 use crate::matrix::{self, Accumulator};

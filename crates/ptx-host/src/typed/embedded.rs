@@ -1,4 +1,4 @@
-//! The module that a package's build script has compiled.
+//! The module that `embed!` has compiled.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -24,6 +24,8 @@ pub struct Embedded {
     image: &'static [u8],
     manifest: &'static str,
     only_kernel: Option<&'static str>,
+    /// Why it may lack an instance.
+    pub(super) note: &'static str,
     contexts: Mutex<Vec<Arc<InContext>>>,
 }
 
@@ -53,7 +55,13 @@ impl Embedded {
     /// Only for `embed!`: the typed launchers trust that the image is of their own source.
     #[doc(hidden)]
     pub const fn new(image: &'static [u8], manifest: &'static str) -> Self {
-        Self { image, manifest, only_kernel: None, contexts: Mutex::new(Vec::new()) }
+        Self { image, manifest, only_kernel: None, note: "", contexts: Mutex::new(Vec::new()) }
+    }
+
+    #[doc(hidden)]
+    pub const fn with_note(mut self, note: &'static str) -> Self {
+        self.note = note;
+        self
     }
 
     /// For the process of a device test, which should not reserve stack for the other tests.

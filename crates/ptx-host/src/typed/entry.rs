@@ -10,14 +10,17 @@ use ptx_abi::specialized::Derived;
 
 use super::runtime::Runtime;
 use super::specialized::{SpecializedEntry, Target};
-use super::{Embedded, ErrorValue};
+use super::{Embedded, ErrorValue, Instance, instances};
 use crate::shape::Limits;
 use crate::{Error, Kernel, Shape};
 
 /// What the host's build knows of a kernel.
 #[derive(Debug)]
 pub struct Entry {
-    module: &'static Embedded,
+    /// `None` for an instance that no module has.
+    module: Option<&'static Embedded>,
+    /// Tells an instance from others of its name.
+    symbol: Option<String>,
     pub(super) name: &'static str,
     /// The name and the layout's fingerprint of each parameter.
     pub(super) params: &'static [(&'static str, u64)],
@@ -56,7 +59,39 @@ impl Entry {
         result_layout: u64,
         read_error: unsafe fn(&[u8]) -> Box<dyn ErrorValue>,
     ) -> Self {
-        Self { module, name, params, result_layout, source: 0, read_error, loaded: OnceLock::new() }
+        let module = Some(module);
+        Self {
+            module,
+            symbol: None,
+            name,
+            params,
+            result_layout,
+            source: 0,
+            read_error,
+            loaded: OnceLock::new(),
+        }
+    }
+
+    /// `found` is the module that has the instance, and its name and symbol there.
+    pub(super) fn of_instance(
+        instance: &Instance,
+        found: Option<(&'static Embedded, String, String)>,
+    ) -> Self {
+        let [params @ .., source, result_layout] = instance.layouts else { panic!("`#[kernel]` lists both") };
+        let (module, name, symbol) = match found {
+            Some((module, name, symbol)) => (Some(module), name, Some(symbol)),
+            None => (None, instance.type_name.replace("__kernel_", ""), None),
+        };
+        Self {
+            module,
+            symbol,
+            name: name.leak(),
+            params: Vec::from_iter(instance.params.iter().copied().zip(params.iter().copied())).leak(),
+            result_layout: *result_layout,
+            source: *source,
+            read_error: instance.read_error,
+            loaded: OnceLock::new(),
+        }
     }
 
     /// Names the code that the module's kernel must have been compiled from.
@@ -80,14 +115,18 @@ impl Entry {
 
     #[cold]
     fn load(&'static self, context: &Arc<CudaContext>) -> Result<Box<Loaded>, Error> {
-        let prepared = self.module.prepared(context).map_err(|error| match error {
+        let missing = || Error::NoSuchInstance { kernel: self.name.to_owned(), note: instances::note() };
+        let prepared = self.module.ok_or_else(missing)?.prepared(context).map_err(|error| match error {
             Error::Driver(error) => Runtime::of(context).explain(error),
             other => other,
         })?;
         let manifest = prepared.module.manifest();
         let mut typed =
             prepared.kernels.iter().filter_map(|own| Some((own, own.kernel.signature.typed.as_ref()?)));
-        let Some((own, typed)) = typed.find(|(_, typed)| typed.name == self.name) else {
+        let has_symbol = |kernel: &Kernel| self.symbol.as_ref().is_none_or(|it| *it == kernel.signature.name);
+        let Some((own, typed)) =
+            typed.find(|(own, typed)| typed.name == self.name && has_symbol(&own.kernel))
+        else {
             let known = manifest.kernels.iter().map(|kernel| kernel.name.clone()).collect();
             return Err(Error::NoSuchKernel { name: self.name.to_owned(), known });
         };

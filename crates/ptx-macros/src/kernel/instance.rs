@@ -2,7 +2,6 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::ext::IdentExt;
 use syn::{AngleBracketedGenericArguments, Error, GenericParam, Result, Signature};
 
 use super::options::Options;
@@ -20,8 +19,7 @@ pub(super) struct Instance {
 
 impl Instance {
     pub(super) fn all(signature: &Signature, options: &Options) -> Result<Vec<Self>> {
-        let name =
-            options.name.as_ref().map_or_else(|| signature.ident.unraw().to_string(), |name| name.value());
+        let name = options.name_of(signature);
         let params: Vec<&GenericParam> = non_lifetimes(signature).collect();
         match (&params[..], &options.instances[..]) {
             ([], []) => {
@@ -30,10 +28,6 @@ impl Instance {
             ([], [list, ..]) => {
                 Err(Error::new_spanned(list, "the kernel is not generic; remove `instances`"))
             }
-            (_, []) => Err(Error::new_spanned(
-                &signature.generics,
-                "a generic kernel must list what to compile it for, such as `#[kernel(instances(<f32>, <f64>))]`",
-            )),
             (_, lists) => lists.iter().map(|list| Self::new(&name, &params, list)).collect(),
         }
     }

@@ -7,40 +7,39 @@ use syn::ext::IdentExt;
 
 use super::Kernel;
 use super::instance::{Instance, non_lifetimes};
+use super::signature::Param;
 
 impl Kernel {
-    pub(super) fn host(&self) -> TokenStream {
+    pub(super) fn with_host(&self) -> TokenStream {
         let (function, marker) = (&self.function, self.marker());
         let (visibility, params) = (&function.vis, self.generic_names());
-        // Without bounds or defaults.
-        let declarations = non_lifetimes(&function.sig).map(|param| match param {
-            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
-            GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
-            GenericParam::Lifetime(_) => quote!(),
-        });
+        let declarations = self.bare_generics();
         let types = function.sig.generics.type_params().map(|param| &param.ident);
         let entries = self.instances.iter().map(|instance| self.entry(instance));
         let launcher = self.launcher(quote!(#marker<#(#params),*>));
-        let mut body = function.clone();
-        body.vis = syn::Visibility::Inherited;
-        body.attrs
-            .retain(|attribute| !["doc", "deprecated"].iter().any(|name| attribute.path().is_ident(name)));
+        let (body, on_device) = (self.body(), self.entries());
         quote! {
-            #[cfg(not(target_os = "cuda"))]
             #launcher
 
-            #[cfg(not(target_os = "cuda"))]
             #[doc(hidden)]
             #[allow(non_camel_case_types, dead_code)]
             #visibility struct #marker<#(#declarations),*>(::core::marker::PhantomData<(#(#types,)*)>);
 
-            // The host never calls the body, but type-checks it.
-            #[cfg(not(target_os = "cuda"))]
             const _: () = {
                 #body
                 #(#entries)*
+                #on_device
             };
         }
+    }
+
+    /// The generic parameters without bounds or lifetimes.
+    pub(super) fn bare_generics(&self) -> impl Iterator<Item = TokenStream> {
+        non_lifetimes(&self.function.sig).map(|param| match param {
+            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
+            GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
+            GenericParam::Lifetime(_) => quote!(),
+        })
     }
 
     /// The type that implements `Listed` for each instance.
@@ -48,7 +47,7 @@ impl Kernel {
         format_ident!("__{}_instance", self.function.sig.ident.unraw())
     }
 
-    fn generic_names(&self) -> Vec<&Ident> {
+    pub(super) fn generic_names(&self) -> Vec<&Ident> {
         let name = |param| match param {
             &GenericParam::Const(syn::ConstParam { ref ident, .. })
             | &GenericParam::Type(syn::TypeParam { ref ident, .. }) => Some(ident),
@@ -65,6 +64,7 @@ impl Kernel {
             quote!((#name, #param::LAYOUT))
         });
         instance.scope(quote! {
+            #[cfg(not(target_os = "cuda"))]
             #check
             impl ::ptx_device::__private::Listed for #marker<#(#arguments),*> {
                 #[inline]
@@ -102,8 +102,12 @@ impl Kernel {
         let bounds = function.sig.generics.where_clause.iter().flat_map(|bounds| &bounds.predicates);
         let names: Vec<_> = self.params.iter().map(|param| &param.name).collect();
         let params: Vec<_> = self.params.iter().map(|param| param.implementation()).collect();
-        let [binder, submit] = ["binder", "submit"].map(|name| Ident::new(name, Span::mixed_site()));
-        let captured = self.generic_names();
+        let (captured, source) = (self.generic_names(), self.source());
+        let call = self.call(&quote!(<#instance as ::ptx_device::__private::Listed>::entry()));
+        let missing = format!(
+            "the kernel `{name}` is not compiled for the GPU: a `cfg` hides it there, \
+             or it is among tests whose code or dev-dependencies do not compile there"
+        );
         quote! {
             #(#attributes)*
             #[inline]
@@ -118,17 +122,45 @@ impl Kernel {
                 #instance: ::ptx_device::__private::Listed,
                 #(#bounds,)*
             {
-                let arguments = move |#binder: &::ptx_device::__private::Binder<'_>, #submit: ::ptx_device::__private::Submit<'_>| {
-                    #(
-                        let #names = #params::bind(#names, #binder)?;
-                        #binder.advance();
-                    )*
-                    #submit(&mut [#(#names.pointer(),)* ::core::ptr::null_mut()])
-                };
-                let entry = <#instance as ::ptx_device::__private::Listed>::entry();
-                // SAFETY: each parameter's type has bound its own argument.
-                unsafe { ::ptx_device::__private::call(entry, <#result as ::ptx_device::KernelResult>::from_error, arguments) }
+                const {
+                    use ::ptx_device::__private::__PTX_SOURCES;
+                    let sources = {
+                        use crate::*;
+                        __PTX_SOURCES
+                    };
+                    ::core::assert!(::ptx_device::__private::may_have(sources, #source), #missing)
+                }
+                #call
             }
+        }
+    }
+
+    /// The end of a launcher, which binds its parameters for this `&'static Entry`.
+    pub(super) fn call(&self, entry: &TokenStream) -> TokenStream {
+        let [binder, submit, uses, arguments] =
+            ["binder", "submit", "_uses", "arguments"].map(|name| Ident::new(name, Span::mixed_site()));
+        let (names, result): (Vec<_>, _) =
+            (self.params.iter().map(|param| &param.name).collect(), &self.result);
+        let binds = self.params.iter().map(|param @ Param { name, .. }| match param.closure {
+            Some(_) => quote! {
+                let (#name, #uses) = ::ptx_device::__private::Captures::bind(#name, #binder)?;
+                let #name = ::ptx_device::__private::Bound::value(#name);
+            },
+            None => {
+                let implementation = param.implementation();
+                quote!(let #name = #implementation::bind(#name, #binder)?;)
+            }
+        });
+        quote! {
+            let #arguments = move |#binder: &::ptx_device::__private::Binder<'_>, #submit: ::ptx_device::__private::Submit<'_>| {
+                #(
+                    #binds
+                    #binder.advance();
+                )*
+                #submit(&mut [#(#names.pointer(),)* ::core::ptr::null_mut()])
+            };
+            // SAFETY: each parameter's type has bound its own argument.
+            unsafe { ::ptx_device::__private::call(#entry, <#result as ::ptx_device::KernelResult>::from_error, #arguments) }
         }
     }
 }

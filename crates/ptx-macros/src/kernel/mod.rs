@@ -1,16 +1,18 @@
-//! `#[kernel]`: on the device the function and an entry for each instance, and on the host a launcher.
+//! `#[kernel]`: a launcher, and on the device an entry for each instance.
 
+mod generic;
 mod instance;
 mod launcher;
 mod options;
 mod signature;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, ItemFn, Result, Type};
 
-use self::instance::Instance;
+use self::instance::{Instance, non_lifetimes};
 use self::options::Options;
 use self::signature::Param;
 
@@ -27,10 +29,24 @@ pub(crate) fn expand(options: TokenStream, function: TokenStream) -> Result<Toke
         .map_err(|error| Error::new(error.span(), format!("`#[kernel]` goes on a function: {error}")))?;
     let options = Options::parse(options)?;
     let (params, result) = (signature::params(&function.sig)?, signature::result(&function.sig));
+    let closure = params.iter().find(|param| param.closure.is_some());
+    if let (Some(closure), [_, ..]) = (closure, &options.instances[..]) {
+        return Err(Error::new_spanned(&closure.ty, "a closure's type cannot be listed; remove `instances`"));
+    }
+    if options.instances.is_empty() && (closure.is_some() || non_lifetimes(&function.sig).next().is_some()) {
+        return Ok(Kernel { function, options, params, result, instances: Vec::new() }.generic());
+    }
     let instances = Instance::all(&function.sig, &options)?;
     let kernel = Kernel { function, options, params, result, instances };
-    let (device, host) = (kernel.device(), kernel.host());
-    Ok(quote!(#device #host))
+    let (with_host, entries, function) = (kernel.with_host(), kernel.entries(), &kernel.function);
+    let inline = kernel.inline();
+    Ok(quote! {
+        ::ptx_device::__with_host! {{ #with_host } else {
+            #inline
+            #function
+            #entries
+        }}
+    })
 }
 
 impl Kernel {
@@ -46,61 +62,90 @@ impl Kernel {
         quote!(::ptx_device::__private::Fingerprint(#hash).text(::core::module_path!()).0)
     }
 
-    fn device(&self) -> TokenStream {
-        let (Self { function, result, .. }, docs) = (self, self.attributes(&["doc"]));
-        let (name, entry) = (&function.sig.ident, format_ident!("__entry", span = function.sig.ident.span()));
-        // A parameter may have the kernel's name, and must not hide it.
+    fn inline(&self) -> Option<TokenStream> {
+        self.attributes(&["inline"])
+            .is_empty()
+            .then(|| quote!(#[cfg_attr(target_os = "cuda", inline(always))]))
+    }
+
+    /// The function, for a scope of its own beside a launcher that has its name. The host only type-checks it.
+    fn body(&self) -> TokenStream {
+        let (mut body, inline) = (self.function.clone(), self.inline());
+        body.vis = syn::Visibility::Inherited;
+        body.attrs
+            .retain(|attribute| !["doc", "deprecated"].iter().any(|name| attribute.path().is_ident(name)));
+        quote!(#inline #body)
+    }
+
+    /// The parameters' names. One may be the kernel's too, and must not hide it.
+    fn hygienic_names(&self) -> Vec<Ident> {
         let hygienic = |mut name: Ident| {
             name.set_span(name.span().resolved_at(Span::mixed_site()));
             name
         };
-        let names: Vec<_> = self.params.iter().map(|param| hygienic(param.name.clone())).collect();
-        let source = self.source();
+        self.params.iter().map(|param| hygienic(param.name.clone())).collect()
+    }
+
+    /// The constants of `Signature`, given the fingerprint of each parameter.
+    fn signature(&self, layouts: impl Iterator<Item = TokenStream>) -> TokenStream {
+        let (shape, source, result) = (self.options.shape(), self.source(), &self.result);
+        quote! {
+            const SHAPE: [u32; 6] = #shape;
+            const LAYOUTS: &'static [u64] = &[#(#layouts,)* #source, <#result as ::ptx_device::KernelResult>::LAYOUT];
+        }
+    }
+
+    /// The entry of each listed instance.
+    fn entries(&self) -> TokenStream {
+        let (Self { function, result, .. }, docs) = (self, self.attributes(&["doc"]));
+        let (name, entry) = (&function.sig.ident, format_ident!("__entry", span = function.sig.ident.span()));
+        let (names, signature) =
+            (self.hygienic_names(), self.signature(self.params.iter().map(Param::layout)));
         let types: Vec<_> = self.params.iter().map(|param| &param.ty).collect();
-        let (block, options) = self.options.constants();
         let entries = self.instances.iter().map(|instance| {
             let (Instance { symbol, arguments, .. }, check) = (instance, self.check(instance));
             instance.scope(quote! {
                 #check
+                struct __Signature;
+                impl ::ptx_device::__private::Signature for __Signature { #signature }
                 ::ptx_device::__entry! {
                     #(#docs)*
-                    fn #entry(#(#names: #types),*) -> #result = #name::<#(#arguments),*>;
-                    symbol = #symbol, block = #block, options = [#(#options),*], source = #source
+                    fn #entry[](#(#names: #types),*) -> #result [] = #name::<#(#arguments),*>(#(#names),*);
+                    signature = __Signature, symbol = #symbol
                 }
             })
         });
-        let inline = self.attributes(&["inline"]).is_empty().then(|| quote!(#[inline(always)]));
         quote! {
-            #[cfg(target_os = "cuda")]
-            #inline
-            #function
-
             #[cfg(target_os = "cuda")]
             const _: () = { #(#entries)* };
         }
     }
 
-    /// An item that compiles only if the body accepts arguments of any lifetime, so that it cannot keep a buffer.
+    /// An item that compiles only if the options are in range, and [`Self::accepts_any_lifetime`].
     fn check(&self, instance: &Instance) -> TokenStream {
-        let (name, arguments) = (&self.function.sig.ident, &instance.arguments);
-        let launch = format_ident!("launch", span = Span::mixed_site());
-        let scoped = self.params.iter().map(|param| {
-            let implementation = param.implementation();
-            quote_spanned!(param.ty.span()=> #implementation::lent_for(#launch))
-        });
-        let (block, options) = self.options.constants();
+        let (call, shape) = (self.accepts_any_lifetime(&instance.arguments), self.options.shape());
         quote! {
             #[allow(deprecated)]
             const _: () = {
-                let _ = |#launch: &()| _ = unsafe { #name::<#(#arguments),*>(#(#scoped),*) };
-                let _ = (#block, #(#options),*);
+                #call
+                let _ = #shape;
             };
         }
+    }
+
+    /// A statement that compiles only if the body takes arguments of any lifetime, so that it cannot keep a buffer.
+    fn accepts_any_lifetime(&self, arguments: &[impl ToTokens]) -> TokenStream {
+        let (name, launch) = (&self.function.sig.ident, format_ident!("launch", span = Span::mixed_site()));
+        let scoped = self.params.iter().map(|param| match (param.closure_type(), param.implementation()) {
+            (Some(closure), _) => quote!(::ptx_device::__private::any_function::<#closure>()),
+            (None, implementation) => quote_spanned!(param.ty.span()=> #implementation::lent_for(#launch)),
+        });
+        quote!(let _ = |#launch: &()| _ = unsafe { #name::<#(#arguments),*>(#(#scoped),*) };)
     }
 }
 
 /// A hash that two versions of rustc agree on. It skips spaces and string literals, which each may print differently.
-fn hash_tokens(hash: u64, tokens: TokenStream) -> u64 {
+pub(crate) fn hash_tokens(hash: u64, tokens: TokenStream) -> u64 {
     tokens.into_iter().fold(hash, |hash, token| match token {
         TokenTree::Group(group) => hash_tokens(hash, group.stream()),
         token => {
@@ -111,6 +156,18 @@ fn hash_tokens(hash: u64, tokens: TokenStream) -> u64 {
 }
 
 impl Param {
+    /// For a closure, the generic parameter that stands for what `closure!` has made.
+    fn closure_type(&self) -> Option<Ident> {
+        self.closure.as_ref().map(|_| format_ident!("__Closure_{}", self.name.unraw()))
+    }
+
+    fn layout(&self) -> TokenStream {
+        match (self.closure_type(), self.implementation()) {
+            (Some(closure), _) => quote!(<#closure as ::ptx_device::__private::Captures>::LAYOUT),
+            (None, implementation) => quote!(#implementation::LAYOUT),
+        }
+    }
+
     /// Its type's implementation of `Param`, which an error shows as the type itself.
     fn implementation(&self) -> TokenStream {
         let ty = &self.ty;

@@ -2,10 +2,11 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, Parser};
 use syn::spanned::Spanned;
-use syn::{AngleBracketedGenericArguments, Error, Expr, LitStr, Result, Token};
+use syn::{AngleBracketedGenericArguments, Error, Expr, LitStr, Result, Signature, Token};
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -13,7 +14,7 @@ pub(super) struct Options {
     dimensions: Option<Expr>,
     max_registers: Option<Expr>,
     min_blocks: Option<Expr>,
-    pub(super) name: Option<LitStr>,
+    name: Option<LitStr>,
     pub(super) instances: Vec<AngleBracketedGenericArguments>,
 }
 
@@ -57,9 +58,12 @@ impl Options {
         }
     }
 
-    /// Constant expressions for the block's size, and for the dimensions, the registers and the blocks.
-    /// Each fails to evaluate if its option is out of range.
-    pub(super) fn constants(&self) -> (TokenStream, [TokenStream; 3]) {
+    pub(super) fn name_of(&self, signature: &Signature) -> String {
+        self.name.as_ref().map_or_else(|| signature.ident.unraw().to_string(), LitStr::value)
+    }
+
+    /// The value of `Signature::SHAPE`. It fails to evaluate if an option is out of range.
+    pub(super) fn shape(&self) -> TokenStream {
         let checked = |option: &Option<Expr>, check: TokenStream, default: u32| match option {
             Some(value) => quote_spanned!(value.span()=> ::ptx_device::__private::Block::#check(#value)),
             None => quote!(#default),
@@ -69,6 +73,10 @@ impl Options {
             quote_spanned!(block.span()=> ::ptx_device::__private::Block::size(::ptx_device::__private::Sizes(#block).get(), #dimensions as usize))
         });
         let registers = checked(&self.max_registers, quote!(registers), 0);
-        (block, [dimensions, registers, checked(&self.min_blocks, quote!(blocks), 0)])
+        let blocks = checked(&self.min_blocks, quote!(blocks), 0);
+        quote!({
+            let __block = #block;
+            [__block[0], __block[1], __block[2], #dimensions, #registers, #blocks]
+        })
     }
 }

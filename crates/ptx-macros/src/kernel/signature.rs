@@ -1,14 +1,19 @@
 //! Reads a kernel's signature, and refuses the mistakes that its syntax shows.
 
-use proc_macro2::{Ident, Span};
-use quote::format_ident;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
-use syn::{Error, FnArg, Lifetime, Pat, Result, ReturnType, Signature, Type, parse_quote};
+use syn::{
+    Error, FnArg, Generics, Lifetime, Pat, PathArguments, Result, ReturnType, Signature, Type,
+    TypeParamBound, WherePredicate, parse_quote,
+};
 
 pub(super) struct Param {
     pub(super) name: Ident,
     /// Its type, with every lifetime elided.
     pub(super) ty: Type,
+    /// If it is a closure, what `Closure<..>` says of its `Function`.
+    pub(super) closure: Option<TokenStream>,
 }
 
 pub(super) fn params(signature: &Signature) -> Result<Vec<Param>> {
@@ -26,7 +31,12 @@ pub(super) fn params(signature: &Signature) -> Result<Vec<Param>> {
     if let Some((Some(span), message)) = qualifiers.into_iter().find(|(span, _)| span.is_some()) {
         return Err(Error::new(span, message));
     }
-    signature.inputs.iter().enumerate().map(param).collect()
+    signature
+        .inputs
+        .iter()
+        .enumerate()
+        .map(|(index, input)| param(index, input, &signature.generics))
+        .collect()
 }
 
 pub(super) fn result(signature: &Signature) -> Type {
@@ -36,7 +46,7 @@ pub(super) fn result(signature: &Signature) -> Type {
     }
 }
 
-fn param((index, input): (usize, &FnArg)) -> Result<Param> {
+fn param(index: usize, input: &FnArg, generics: &Generics) -> Result<Param> {
     let FnArg::Typed(input) = input else {
         return Err(Error::new_spanned(input, "a kernel cannot be a method; make it a free function"));
     };
@@ -46,6 +56,13 @@ fn param((index, input): (usize, &FnArg)) -> Result<Param> {
             "a kernel's parameter cannot have `cfg`; put it on the kernel",
         ));
     }
+    let name = match &*input.pat {
+        Pat::Ident(pattern) => pattern.ident.clone(),
+        _ => format_ident!("argument{}", index + 1),
+    };
+    if let closure @ Some(_) = closure_bound(&input.ty, generics) {
+        return Ok(Param { name, ty: (*input.ty).clone(), closure });
+    }
     if let Some(message) = unsupported_type(&input.ty) {
         return Err(Error::new_spanned(&input.ty, message));
     }
@@ -54,11 +71,37 @@ fn param((index, input): (usize, &FnArg)) -> Result<Param> {
     if let Some(span) = eraser.static_span {
         return Err(Error::new(span, "a buffer is lent only for the launch; remove `'static`"));
     }
-    let name = match &*input.pat {
-        Pat::Ident(pattern) => pattern.ident.clone(),
-        _ => format_ident!("argument{}", index + 1),
+    Ok(Param { name, ty, closure: None })
+}
+
+/// A closure is `impl Fn(..)`, or a type parameter with such a bound.
+fn closure_bound(ty: &Type, generics: &Generics) -> Option<TokenStream> {
+    let is_fn = |bound: &TypeParamBound| {
+        let TypeParamBound::Trait(bound) = bound else { return false };
+        bound
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| matches!(last.arguments, PathArguments::Parenthesized(_)))
     };
-    Ok(Param { name, ty })
+    match ty {
+        Type::Group(group) => closure_bound(&group.elem, generics),
+        Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) => {
+            bounds.iter().any(is_fn).then(|| quote!(Function: #bounds))
+        }
+        Type::Path(path) => {
+            let param = generics.type_params().find(|param| path.path.is_ident(&param.ident))?;
+            let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+            let later = predicates.filter_map(|predicate| match predicate {
+                WherePredicate::Type(syn::PredicateType {
+                    bounded_ty: Type::Path(bounded), bounds, ..
+                }) => bounded.path.is_ident(&param.ident).then_some(bounds),
+                _ => None,
+            });
+            param.bounds.iter().chain(later.flatten()).any(is_fn).then(|| quote!(Function = #ty))
+        }
+        _ => None,
+    }
 }
 
 fn unsupported_type(ty: &Type) -> Option<&'static str> {
@@ -69,7 +112,7 @@ fn unsupported_type(ty: &Type) -> Option<&'static str> {
              or take `&[AtomicU32]`",
         ),
         Type::ImplTrait(_) => {
-            Some("a kernel cannot take `impl Trait`; name the type parameter, and list its `instances(..)`")
+            Some("a kernel cannot take `impl Trait` unless it is a closure; name the type parameter")
         }
         Type::Group(group) => unsupported_type(&group.elem),
         _ => None,

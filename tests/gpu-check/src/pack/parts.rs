@@ -12,7 +12,7 @@ use crate::suite::Suite;
 type Fill = fn(&Packer) -> Result<Vec<Case>>;
 
 /// Names, descriptions and contents, the most telling first.
-pub(crate) const PARTS: [(&str, &str, Fill); 15] = [
+pub(crate) const PARTS: [(&str, &str, Fill); 16] = [
     ("example", "The README's example, and that of `./y.sh run`", examples),
     ("probes", "What we assume of a GPU and no manual promises", |packer| {
         Suite::compiling("probes").pack(packer)
@@ -23,6 +23,10 @@ pub(crate) const PARTS: [(&str, &str, Fill); 15] = [
     }),
     ("device", "The device library: shared memory, warps, atomics, tensor cores", |packer| {
         Suite { oldest: 80, ..Suite::of("ptx-tests-device", Some("device")) }.pack(packer)
+    }),
+    ("programs", "Closures, generic kernels, and `std` with its locks", |packer| {
+        let suite = Suite::of("ptx-tests-programs", Some("programs"));
+        Suite { without: &["a_device_test"], ..suite }.pack(packer)
     }),
     ("execution", "The language, unoptimized and optimized", |packer| {
         Suite { load: Load::Stack(32), ..Suite::compiling("execution") }.pack(packer)

@@ -1,1 +1,0 @@
-../../../../build_system/rustc-ptx.sh

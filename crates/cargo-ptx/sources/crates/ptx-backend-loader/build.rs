@@ -1,1 +1,0 @@
-../../../../../crates/ptx-backend-loader/build.rs

@@ -1,1 +1,0 @@
-../../../../../../crates/sim/driver/build.rs

@@ -1,1 +1,0 @@
-../../../../../../crates/sim/runtime/build.rs

@@ -1,3 +1,0 @@
-fn main() {
-    ptx_build::build();
-}

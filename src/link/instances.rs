@@ -1,0 +1,41 @@
+//! Chooses the instances of generic kernels that a module holds.
+//!
+//! A launcher takes the address of its entry, so the host's code, which is compiled for the device too, says which
+//! instances the program may launch.
+
+use ptx_abi::Kernel;
+use rustc_data_structures::fx::{FxHashMap, FxHashSet};
+use rustc_session::Session;
+
+use super::inputs::Inputs;
+use super::resolve;
+use crate::errors;
+
+fn is_instance(kernel: &Kernel) -> bool {
+    kernel.typed.as_ref().is_some_and(|typed| typed.instance.is_some())
+}
+
+/// Drops those that the first `own` units do not reach, and refuses two that the host could not tell apart.
+pub(super) fn keep_launched(sess: &Session, inputs: &mut Inputs, own: usize) {
+    let mut instances: Vec<(usize, Kernel)> = Vec::new();
+    for (unit, input) in inputs.units.iter_mut().enumerate() {
+        let kernels = input.summary.extras.kernels.extract_if(.., |kernel| is_instance(kernel));
+        instances.extend(kernels.map(|kernel| (unit, kernel)));
+    }
+    if instances.is_empty() {
+        return;
+    }
+    let reached: FxHashSet<&str> = resolve::needed_symbols(sess, inputs, own).into_iter().flatten().collect();
+    instances.retain(|(_, kernel)| reached.contains(kernel.name.as_str()));
+
+    let mut symbols = FxHashMap::default();
+    for (_, kernel) in &instances {
+        let typed = kernel.typed.as_ref().expect("it is an instance");
+        if *symbols.entry(typed.key()).or_insert(&kernel.name) != &kernel.name {
+            errors::instances_share_a_key(sess.dcx(), &typed.name);
+        }
+    }
+    for (unit, kernel) in instances {
+        inputs.units[unit].summary.extras.kernels.push(kernel);
+    }
+}
