@@ -50,7 +50,7 @@ pub fn as_user<'a>(command: &'a mut Command, more_programs: &Path) -> &'a mut Co
 
 /// All projects share this target directory, so that their dependencies are built once.
 pub fn target_dir() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo tést")
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("cargo, tést")
 }
 
 pub struct Project {

@@ -28,7 +28,10 @@ const AWKWARD: &str = r#"
     pub struct Circle { radius: f32 }
 
     #[repr(C)]
-    pub enum Shape { Circle(Circle), Tag { tag: u8 }, NULL }
+    pub enum Shape { Circle(Circle), Tag { tag: u8 }, NULL, SEEK_SET, dim3(dim3) }
+
+    #[repr(C)]
+    pub struct dim3 { M_LN2: u8 }
 
     #[repr(i64)]
     pub enum Signed { Least = i64::MIN, default = -1 }
@@ -93,6 +96,7 @@ const USES: &str = r#"
         Shape shape;
         shape.Circle = {Shape::Tag::Circle, Circle{2}};
         List list = {};
+        dim3 grid(sizeof(dim3_{}.M_LN2_), int(Shape::Tag::SEEK_SET_));
         switch_<<<1, 1>>>({}, shape, Signed::default_, {}, {}, Pair_i8_2{}, &list, nullptr, {});
         return cudaGetLastError() || cudaDeviceSynchronize();
     }

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from inputs import Case, Data, zeros
+from inputs import Argument, Case, Data, zeros
 
 N = 1 << 17
 
 
 def bonds(data: Data) -> Case:
-    terms = dict(coupons=data.reals(N, 1, 8), spreads=data.reals(N, 0, 0.02), curve=data.reals(30, 0.01, 0.05))
+    terms = dict(
+        coupons=data.reals(N, 1, 8), spreads=data.reals(N, 0, 0.02), curve=data.reals(30, 0.01, 0.05)
+    )
     return Case([N], dict(**terms, periods=30, value=zeros(N), n=N))
 
 
@@ -19,7 +21,9 @@ def kmers(data: Data) -> Case:
 
 def resize(data: Data) -> Case:
     width, height, w, h = 480, 360, 640, 480
-    source = dict(image=data.reals(width * height), width=width, height=height, scale=0.75)
+    source: dict[str, Argument] = dict(
+        image=data.reals(width * height), width=width, height=height, scale=0.75
+    )
     return Case([w, h], dict(**source, out=zeros(w * h), w=w, h=h))
 
 
@@ -31,21 +35,30 @@ def probe(data: Data) -> Case:
         while keys[slot]:
             slot = (slot + 1) % slots
         keys[slot] = key
-    table = dict(keys=keys, values=data.integers(slots, 1000), slots=slots)
-    return Case([N], dict(wanted=data.integers(N, slots) + 1, **table, found=zeros(N, np.uint32), n=N), samples=128)
+    table: dict[str, Argument] = dict(keys=keys, values=data.integers(slots, 1000), slots=slots)
+    return Case(
+        [N], dict(wanted=data.integers(N, slots) + 1, **table, found=zeros(N, np.uint32), n=N), samples=128
+    )
 
 
 def depth(data: Data) -> Case:
     w, h, count = 320, 240, 40
     spheres = data.reals(4 * count)
     spheres[3::4] *= 0.3
-    return Case([w, h], dict(spheres=spheres, count=count, pitch=1 / w, out=zeros(w * h), w=w, h=h), samples=32)
+    return Case(
+        [w, h], dict(spheres=spheres, count=count, pitch=1 / w, out=zeros(w * h), w=w, h=h), samples=32
+    )
 
 
 def beams(data: Data) -> Case:
     times, count, antennas = 2048, 32, 48
-    inputs = dict(samples=data.reals(2 * antennas * times, -1, 1), weights=data.reals(2 * antennas * count, -1, 1))
-    return Case([times, count], dict(**inputs, antennas=antennas, power=zeros(times * count), times=times, count=count))
+    inputs = dict(
+        samples=data.reals(2 * antennas * times, -1, 1), weights=data.reals(2 * antennas * count, -1, 1)
+    )
+    return Case(
+        [times, count],
+        dict(**inputs, antennas=antennas, power=zeros(times * count), times=times, count=count),
+    )
 
 
 def life(data: Data) -> Case:
@@ -55,7 +68,9 @@ def life(data: Data) -> Case:
 
 def drops(data: Data) -> Case:
     rows, length = 256, 2500
-    return Case([256 * rows], dict(series=data.reals(rows * length), length=length, largest=zeros(rows)), samples=32)
+    return Case(
+        [256 * rows], dict(series=data.reals(rows * length), length=length, largest=zeros(rows)), samples=32
+    )
 
 
 CASES = [bonds, kmers, resize, probe, depth, beams, life, drops]

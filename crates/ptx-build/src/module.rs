@@ -99,8 +99,10 @@ fn compile_one(dist: &Dist, invocation: &Invocation, out: &Path) -> Result<Vec<D
 
     let mut rustc = outer::isolated(Path::new("/bin/sh"));
     rustc.arg(&script).args(["--error-format=json", "--emit=link", "-o"]).arg(folder.join("module.cubin"));
-    rustc.arg(format!("--emit=dep-info={}", folder.join("module.d").display()));
+    // rustc would split a path in this option at its commas.
+    rustc.arg("--emit=dep-info=-");
     let output = rustc.env(WITHOUT_DEVICE_TESTS, "1").output().map_err(cannot("start", &script))?;
+    write_atomically(&folder.join("module.d"), &output.stdout)?;
     let found: Vec<Diagnostic> =
         diagnostics::json_lines(&output.stderr).iter().filter_map(Diagnostic::new).collect();
     if output.status.success() {

@@ -45,6 +45,8 @@ impl<'a> Header<'a> {
         let mut types =
             Types::new(&interface.types, &namespace, signatures.flatten().map(|param| &*param.name));
 
+        // A launch names these of CUDA's types, so a namesake in the inline namespace would make it ambiguous.
+        _ = ["dim3", "uint3"].map(|name| types.scope.add(name));
         // These get their names first, since the device link knows two kinds of them by name.
         let function_names: Vec<_> =
             functions.iter().map(|function| types.scope.add(&function.name)).collect();

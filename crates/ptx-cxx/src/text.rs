@@ -1,8 +1,11 @@
 //! Rust's names and comments as C++ text.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
-/// Keywords, CUDA's built-in variables, the header's own names, and macros of the headers that nvcc includes.
+static C_MACROS: LazyLock<HashSet<String>> = LazyLock::new(crate::archive::c_macros);
+
+/// Keywords, CUDA's built-in variables, the header's own names, and macros that are reserved on every machine.
 const RESERVED: &str = "
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await co_return
     co_yield compl concept const const_cast consteval constexpr constinit continue decltype default delete do
@@ -48,6 +51,7 @@ impl Scope {
                     .any(|start| name.starts_with(start))
         };
         while RESERVED.split_whitespace().any(|word| word == name)
+            || C_MACROS.contains(&name)
             || is_builtin_type(&name)
             || !self.0.insert(name.clone())
         {

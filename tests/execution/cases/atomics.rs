@@ -46,7 +46,9 @@ pub fn case(x: u64, put: &mut dyn FnMut(u64)) {
     put(unsafe { (*first).rotate_left(1) ^ *second });
     static READ_ONLY: [u32; 4] = [3, 1, 4, 1];
     // SAFETY: a relaxed load of this size may read read-only memory.
-    put(unsafe { AtomicU32::from_ptr((&raw const READ_ONLY[x as usize % 4]).cast_mut()) }.load(Relaxed).into());
+    put(unsafe { AtomicU32::from_ptr((&raw const READ_ONLY[x as usize % 4]).cast_mut()) }
+        .load(Relaxed)
+        .into());
     let flag = AtomicBool::new(x & 1 == 1);
     put(u64::from(black_box(&flag).fetch_not(AcqRel)) * 2 + u64::from(flag.load(SeqCst)));
 }

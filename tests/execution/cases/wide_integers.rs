@@ -32,7 +32,9 @@ pub fn case(x: u64, put: &mut dyn FnMut(u64)) {
     }
     // Ties and their neighbours, for each float's last place.
     for tie in [11, 24, 53].map(|digits| (1u128 << digits | 1 | u128::from(x & 2)) << (x % 73)) {
-        for n in black_box([tie - 1, tie, tie + 1, tie.wrapping_neg(), u128::from(x), 65_519, 65_520, 1 << 127]) {
+        for n in
+            black_box([tie - 1, tie, tie + 1, tie.wrapping_neg(), u128::from(x), 65_519, 65_520, 1 << 127])
+        {
             let signed = n as i128;
             wide(u128::from((n as f64).to_bits()) << 64 | u128::from((signed as f64).to_bits()));
             wide(u128::from((n as f32).to_bits()) << 64 | u128::from((signed as f32).to_bits()));
@@ -40,7 +42,8 @@ pub fn case(x: u64, put: &mut dyn FnMut(u64)) {
         }
     }
     let limit = (1u128 << 127) as f64;
-    let edges = [0.5, -0.5, -1.0, 1e-310, 65_504.0, 1e19, limit, limit.next_down(), -limit, 2.0 * limit, 4e38];
+    let edges =
+        [0.5, -0.5, -1.0, 1e-310, 65_504.0, 1e19, limit, limit.next_down(), -limit, 2.0 * limit, 4e38];
     let others = [x as f64 * 3e18, -(x as f64), f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
     for float in black_box(edges).into_iter().chain(black_box(others)) {
         [float as u128, float as f32 as u128, float as f16 as u128].into_iter().for_each(&mut wide);

@@ -85,8 +85,10 @@ mod hint {
 async fn gather(value: u64) -> Vec<Option<u64>> {
     ARRIVING.with_borrow_mut(|all| all[thread::index_in_block()] = Some(value));
     let mut has_waited = false;
-    std::future::poll_fn(|_| if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending })
-        .await;
+    std::future::poll_fn(|_| {
+        if std::mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
     ARRIVED.with_borrow(Vec::clone)
 }
 
