@@ -107,8 +107,8 @@ pub(crate) fn instances_share_a_key(dcx: DiagCtxtHandle<'_>, name: &str) -> ! {
     dcx.struct_fatal(format!(
         "two different kernels are both `{name}`, and the host could not tell them apart"
     ))
-    .with_note("two types have one path, or a macro has written one closure twice in a function")
-    .with_help("rename one of the types, or move one of the closures into a function of its own")
+    .with_note("two of its types have one path, as two closures of a function do, or one call of a macro has written its closure twice")
+    .with_help("rename one of the types, or move one of them or of the closures into a function of its own")
     .emit_fatal()
 }
 
@@ -234,7 +234,10 @@ fn add_route<'a>(mut diag: Diag<'a>, route: &[Step]) -> Diag<'a> {
     let primary =
         route.iter().position(|step| step.is_local).or(route.iter().position(|step| step.span.is_some()));
     for (index, step) in route.iter().enumerate() {
-        let text = format!("{} `{}`", if index == 0 { "used in" } else { "reached from" }, step.function);
+        // `#[kernel]` puts its functions within anonymous constants.
+        let function = step.function.replace("::_::", "::");
+        let function = function.trim_start_matches("_::");
+        let text = format!("{} `{}`", if index == 0 { "used in" } else { "reached from" }, function);
         match step.span {
             Some(span) if Some(index) == primary => diag.span(span).span_label(span, text),
             Some(span) => diag.span_note(span, text),

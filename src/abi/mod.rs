@@ -5,6 +5,7 @@
 //! the layouts and pointer attributes, and `classify` then decides how every argument travels.
 
 mod classify;
+mod closures;
 pub(crate) mod kernel;
 pub(crate) mod layouts;
 mod lower;

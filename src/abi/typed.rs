@@ -11,6 +11,7 @@ use rustc_middle::ty::consts::ConstExt;
 use rustc_middle::ty::{self, GenericArg, Instance, Ty, TyCtxt};
 use rustc_span::{DUMMY_SP, Symbol};
 
+use super::closures::erase_unused;
 use super::layouts::type_name;
 use crate::context::recorded_path;
 
@@ -33,7 +34,8 @@ impl Declaration {
         let layouts = layouts.iter().map(|layout| format!("{layout:016x}")).collect();
         let mut typed = Typed::new(symbol.to_owned(), layouts, (x != 0).then_some([x, y, z]), dimensions);
         if let Some(name) = instance_name(tcx, signature) {
-            (typed.name, typed.instance) = (name, Some(rustc_const_eval::util::type_name(tcx, signature)));
+            let pattern = rustc_const_eval::util::type_name(tcx, erase_unused(tcx, signature));
+            (typed.name, typed.instance) = (name, Some(pattern));
         }
         Some(Self { typed, max_registers, min_blocks })
     }
@@ -58,12 +60,19 @@ pub(super) fn symbol_name<'tcx>(tcx: TyCtxt<'tcx>, instance: Instance<'tcx>) -> 
         let name = instance_name(tcx, signature)?;
         let words: Vec<&str> =
             name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        Some(format!("{}${:016x}", words.join("_"), tcx.type_id_hash(signature).truncate()))
+        let [code, own] =
+            [erase_unused(tcx, signature), signature].map(|ty| tcx.type_id_hash(ty).as_u128() as u32);
+        Some(format!("{}${code:08x}{own:08x}", words.join("_")))
     };
     match ours() {
         Some(name) => ty::SymbolName::new(tcx, &name),
         None => (DEFAULT_QUERY_PROVIDERS.queries.symbol_name)(tcx, instance),
     }
+}
+
+/// The part of an instance's symbol that is the same for all that have the same code.
+pub(crate) fn code_of(symbol: &str) -> &str {
+    &symbol[..symbol.len() - 8]
 }
 
 fn is_item(tcx: TyCtxt<'_>, name: &str, ty: Ty<'_>) -> bool {

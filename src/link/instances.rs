@@ -3,12 +3,15 @@
 //! A launcher takes the address of its entry, so the host's code, which is compiled for the device too, says which
 //! instances the program may launch.
 
+use std::collections::hash_map::Entry;
+
 use ptx_abi::Kernel;
 use rustc_data_structures::fx::{FxHashMap, FxHashSet};
 use rustc_session::Session;
 
 use super::inputs::Inputs;
 use super::resolve;
+use crate::abi::typed::code_of;
 use crate::errors;
 
 fn is_instance(kernel: &Kernel) -> bool {
@@ -28,14 +31,16 @@ pub(super) fn keep_launched(sess: &Session, inputs: &mut Inputs, own: usize) {
     let reached: FxHashSet<&str> = resolve::needed_symbols(sess, inputs, own).into_iter().flatten().collect();
     instances.retain(|(_, kernel)| reached.contains(kernel.name.as_str()));
 
-    let mut symbols = FxHashMap::default();
-    for (_, kernel) in &instances {
-        let typed = kernel.typed.as_ref().expect("it is an instance");
-        if *symbols.entry(typed.key()).or_insert(&kernel.name) != &kernel.name {
-            errors::instances_share_a_key(sess.dcx(), &typed.name);
-        }
-    }
+    let mut kept: FxHashMap<_, String> = FxHashMap::default();
     for (unit, kernel) in instances {
-        inputs.units[unit].summary.extras.kernels.push(kernel);
+        let typed = kernel.typed.as_ref().expect("it is an instance");
+        match kept.entry((typed.source(), typed.instance.clone())) {
+            Entry::Occupied(first) if code_of(first.get()) == code_of(&kernel.name) => {}
+            Entry::Occupied(_) => errors::instances_share_a_key(sess.dcx(), &typed.name),
+            Entry::Vacant(place) => {
+                place.insert(kernel.name.clone());
+                inputs.units[unit].summary.extras.kernels.push(kernel);
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use inkwell::module::{Linkage, Module};
 use ptx_abi::builtins::{AS_GLOBAL, EXIT, OPERATING_SYSTEM};
-use rustc_data_structures::fx::{FxHashMap, FxIndexSet};
+use rustc_data_structures::fx::{FxHashMap, FxHashSet, FxIndexSet};
 use rustc_data_structures::graph::scc::Sccs;
 use rustc_data_structures::graph::vec_graph::VecGraph;
 
@@ -76,13 +76,10 @@ pub(super) fn blocked_roots(
             reaching.into_iter().filter(is_root).map(|root| (root.name().into_owned(), obstacle.clone())),
         );
     }
-    // `std`'s own thread-locals lie on the way to the operating system, and are no second mistake.
-    let needs_system: Vec<String> = blocked
-        .iter()
-        .filter(|(_, why)| *why == Obstacle::OperatingSystem)
-        .map(|(root, _)| root.clone())
-        .collect();
-    blocked.retain(|(root, why)| !matches!(why, Obstacle::ThreadLocal(_)) || !needs_system.contains(root));
+    // `std`'s thread-locals come in groups, and lie on the way to the operating system. They are no further mistake.
+    let needs_system = blocked.iter().filter(|(_, why)| *why == Obstacle::OperatingSystem);
+    let mut explained: FxHashSet<String> = needs_system.map(|(root, _)| root.clone()).collect();
+    blocked.retain(|(root, why)| !matches!(why, Obstacle::ThreadLocal(_)) || explained.insert(root.clone()));
     blocked
 }
 

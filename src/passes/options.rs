@@ -46,6 +46,11 @@ impl Options {
             None if option == "--verify-each" => self.verify_each = true,
             None if option == "--count-changes" => self.count_changes = true,
             None if option == "--list-passes" => self.list = true,
+            None if ["--skip", "--limit", "--print-before", "--print-after", "--run-pass", "--llvm"]
+                .contains(&option) =>
+            {
+                errors::unsupported_option(dcx, option, "it needs a value after `=`")
+            }
             _ => return false,
         }
         true

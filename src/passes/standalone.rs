@@ -38,6 +38,9 @@ fn list() -> String {
 
 fn run_on_input(sess: &EarlySession, config: &Config) -> String {
     let dcx = sess.dcx();
+    if env::args_os().any(|word| word.as_encoded_bytes().starts_with(b"-o")) {
+        errors::unsupported_option(dcx, "-o", "`--run-pass` prints to standard output")
+    }
     // The next hook of a backend's comes after rustc has parsed the input as Rust, and this one is not told of it.
     let Some(path) =
         &env::args_os().map(PathBuf::from).find(|path| path.extension().is_some_and(|it| it == "ll"))

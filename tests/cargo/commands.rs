@@ -12,7 +12,8 @@ use crate::project::{Project, failure_of, run, target_dir};
 pub fn from_nothing_to_a_tested_kernel(parent: &Path, cargo: impl Fn(&Path, &str) -> Command) {
     succeed(&mut cargo(parent, "ptx new demo"));
     let demo = parent.join("demo");
-    let rust = ["src/lib.rs", "src/main.rs"].map(|file| fs::read_to_string(demo.join(file)).unwrap());
+    let rust =
+        ["build.rs", "src/lib.rs", "src/main.rs"].map(|file| fs::read_to_string(demo.join(file)).unwrap());
     assert!(rust.concat().lines().count() < 40 && !rust.concat().contains("unsafe"), "{rust:#?}");
     assert_eq!(fs::read_dir(demo.join("src")).unwrap().count(), 2);
 

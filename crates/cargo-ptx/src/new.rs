@@ -7,7 +7,8 @@ use ptx_system::{Result, files, process};
 use crate::setup::Installation;
 use crate::{cargo, patch};
 
-const TEMPLATE: [(&str, &str); 2] = [
+const TEMPLATE: [(&str, &str); 3] = [
+    ("build.rs", include_str!("../template/build.rs")),
     ("src/lib.rs", include_str!("../template/lib.rs")),
     ("src/main.rs", include_str!("../template/main.rs")),
 ];
@@ -16,7 +17,7 @@ const TEMPLATE: [(&str, &str); 2] = [
 const TAKEN_NAMES: [&str; 9] =
     ["alloc", "core", "gen", "std", "ptx_abi", "ptx_build", "ptx_device", "ptx_host", "ptx_macros"];
 
-/// Each dependency with its table in `Cargo.toml`. The last is for a build script, should the package get one.
+/// Each dependency with its table in `Cargo.toml`.
 const DEPENDENCIES: [(&str, &str); 3] =
     [("dependencies", "ptx-device"), ("dependencies", "ptx-host"), ("build-dependencies", "ptx-build")];
 

@@ -76,7 +76,8 @@ pub struct Typed {
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub specialized: Option<Specialized>,
-    /// For a generic kernel that lists no instances, the `type_name` of a type with its generic arguments.
+    /// For a generic kernel that lists no instances, the `type_name` of a type with its generic arguments. A `_`
+    /// stands for any type.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instance: Option<String>,
@@ -87,23 +88,11 @@ impl Typed {
         Self { name, layouts, block, dimensions, specialized: None, instance: None }
     }
 
-    /// The fingerprint of the source, and the instance's name in the form that any compiler would give it.
+    /// The fingerprint of the source.
     #[doc(hidden)]
-    pub fn key(&self) -> Option<(u64, String)> {
-        let source = u64::from_str_radix(self.layouts.iter().nth_back(1)?, 16).ok()?;
-        Some((source, portable_name(self.instance.as_deref().unwrap_or_default())))
+    pub fn source(&self) -> Option<u64> {
+        u64::from_str_radix(self.layouts.iter().nth_back(1)?, 16).ok()
     }
-}
-
-/// A `type_name` without spaces, and without the paths within the standard library, which releases rearrange.
-#[doc(hidden)]
-pub fn portable_name(type_name: &str) -> String {
-    let paths = type_name.split_inclusive(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | ':'));
-    let shorten = |path| match str::split_once(path, "::") {
-        Some(("core" | "alloc" | "std", rest)) => rest.rsplit("::").next().unwrap_or(rest),
-        _ => path,
-    };
-    paths.map(shorten).map(str::trim_end).collect()
 }
 
 /// The machine code for one architecture.

@@ -62,9 +62,7 @@ pub fn of_this_crate() -> Embedding {
     let rustc = Arguments(&words);
     let is_for_device = rustc.values("--target").iter().any(|target| target.contains("nvptx64"));
     let emits = rustc.values("--emit");
-    let is_compiler = rustc.source().is_some() || env::var_os("PTX_IMAGE").is_some();
-    let links =
-        is_compiler && !is_documenting(&words) && (emits.is_empty() || emits.concat().contains("link"));
+    let links = is_rustc(&words) && (emits.is_empty() || emits.concat().contains("link"));
 
     let mut embedding = Embedding { renamed: other_name(&rustc), ..Embedding::default() };
     // The nested cargo builds for the host only what build scripts and macros need.
@@ -86,10 +84,17 @@ fn own_arguments() -> Vec<OsString> {
     env::args_os().flat_map(expand).collect()
 }
 
-/// rustdoc and an editor's server run macros too.
-fn is_documenting(words: &[OsString]) -> bool {
-    let program = words.first().and_then(|program| Path::new(program).file_name()?.to_str());
-    program.is_some_and(|name| name.contains("rustdoc") || name.contains("rust-analyzer"))
+/// rustdoc and an editor's server run macros too. A doctest has no root that could be compiled again, and must build
+/// even so.
+fn is_rustc(words: &[OsString]) -> bool {
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    let is_doctest = words.iter().any(|word| word.contains("/rustdoctest"));
+    let is_compiler = words.iter().any(|word| word.ends_with(".rs") || word == "--crate-name");
+    if is_doctest {
+        env::var_os("PTX_IMAGE").is_some()
+    } else {
+        is_compiler && !words[0].ends_with("rustdoc")
+    }
 }
 
 fn other_name(rustc: &Arguments<'_>) -> Option<String> {

@@ -39,7 +39,7 @@ impl Invocation {
                 given.next();
             } else if starts("extra-filename=") {
                 arguments.pop();
-            } else if !["--emit=", "--error-format=", "--json="].into_iter().any(starts) {
+            } else if !["--emit=", "--error-format=", "--json=", "--force-warn="].into_iter().any(starts) {
                 arguments.push(argument.to_owned());
             }
         }

@@ -119,7 +119,9 @@ pub enum Error {
 
     #[error(
         "kernel `{kernel}` is not compiled for these types or closures; add `ptx_device::embed!();` to the program \
-         that launches it, and do not hide the launch from the device with a `cfg`{note}"
+         that launches it, and do not hide the launch from the device with a `cfg`. \
+         If you have done both, the two compilers may name a type of `std` differently, \
+         so wrap it in one of your own{note}"
     )]
     NoSuchInstance { kernel: String, note: &'static str },
 

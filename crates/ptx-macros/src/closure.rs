@@ -10,7 +10,7 @@ use crate::free_variables;
 use crate::kernel::hash_tokens;
 
 pub(crate) struct Input {
-    /// The closures that it calls, which cannot be told from functions.
+    /// Variables that would be missed, such as closures that it calls.
     listed: Vec<Ident>,
     closure: ExprClosure,
 }
@@ -38,7 +38,9 @@ pub(crate) fn expand(Input { listed, mut closure }: Input) -> Result<TokenStream
     }
     let start = closure.or1_token.span;
     let place = (start.unwrap().line() << 16 | start.unwrap().column()) as u64;
-    let source = hash_tokens(place, closure.to_token_stream());
+    let hash = hash_tokens(place, closure.to_token_stream());
+    // Within a macro, these are of its outermost call.
+    let source = quote!({ ::ptx_device::__private::Fingerprint(#hash).number(::core::line!() as u64).number(::core::column!() as u64).0 });
     closure.capture = Some(Token![move](start));
 
     let private = quote!(::ptx_device::__private);

@@ -7,9 +7,16 @@ use proc_macro2::Ident;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Arm, Block, Expr, ExprClosure, Item, Lit, LitStr, Local, Macro, PatIdent, Stmt, Token};
 
-/// The macros whose strings may name variables.
-const FORMATTING: [&str; 9] =
-    ["assert", "debug_assert", "eprint", "format", "panic", "print", "todo", "unreachable", "write"];
+/// Which argument of one of `std`'s macros is a format string, in which variables may be named.
+fn format_position(name: &str) -> Option<usize> {
+    match name.trim_start_matches("debug_").trim_end_matches("ln") {
+        "eprint" | "format" | "format_args" | "panic" | "print" | "todo" | "unimplemented"
+        | "unreachable" => Some(0),
+        "assert" | "write" => Some(1),
+        "assert_eq" | "assert_ne" => Some(2),
+        _ => None,
+    }
+}
 
 /// In the order of their first uses, and without those that are `listed`.
 pub(crate) fn of(closure: &ExprClosure, listed: &[Ident]) -> Vec<Ident> {
@@ -97,10 +104,13 @@ impl VisitMut for Finder {
 
     fn visit_block_mut(&mut self, block: &mut Block) {
         self.scope(|inner| {
-            inner.bound.extend(block.stmts.iter().filter_map(|statement| match statement {
-                Stmt::Item(Item::Fn(function)) => Some(function.sig.ident.clone()),
-                _ => None,
-            }));
+            for statement in &mut block.stmts {
+                match statement {
+                    Stmt::Item(Item::Fn(function)) => inner.bound.push(function.sig.ident.clone()),
+                    Stmt::Item(Item::Use(import)) => inner.visit_use_tree_mut(&mut import.tree),
+                    _ => {}
+                }
+            }
             visit_mut::visit_block_mut(inner, block);
         });
     }
@@ -119,6 +129,14 @@ impl VisitMut for Finder {
         visit_mut::visit_pat_ident_mut(self, pattern);
     }
 
+    fn visit_use_name_mut(&mut self, import: &mut syn::UseName) {
+        self.bound.push(import.ident.clone());
+    }
+
+    fn visit_use_rename_mut(&mut self, import: &mut syn::UseRename) {
+        self.bound.push(import.rename.clone());
+    }
+
     /// An item captures nothing.
     fn visit_item_mut(&mut self, _: &mut Item) {}
 
@@ -135,24 +153,26 @@ impl VisitMut for Finder {
             "cfg" | "stringify" => return,
             _ => syn::parse2(quote::quote!([#tokens])),
         };
-        match parsed {
-            Ok(Expr::Array(mut list)) if FORMATTING.iter().any(|start| name.starts_with(start)) => {
+        match (parsed, format_position(&name)) {
+            (Ok(Expr::Array(mut list)), Some(position)) => {
                 self.scope(|inner| {
                     // Named arguments come last, and hide variables from the string.
-                    for argument in list.elems.iter_mut().rev() {
+                    for (index, argument) in list.elems.iter_mut().enumerate().rev() {
                         match argument {
                             Expr::Assign(named) => {
                                 inner.visit_expr_mut(&mut named.right);
                                 inner.bound.extend(as_name(&named.left).cloned());
                             }
-                            Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) => inner.placeholders(text),
+                            Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. }) if index == position => {
+                                inner.placeholders(text)
+                            }
                             _ => inner.visit_expr_mut(argument),
                         }
                     }
                 });
             }
-            Ok(mut arguments) => self.visit_expr_mut(&mut arguments),
-            Err(_) => {}
+            (Ok(mut arguments), _) => self.visit_expr_mut(&mut arguments),
+            (Err(_), _) => {}
         }
     }
 }
@@ -168,6 +188,7 @@ mod tests {
             ("|| match a { Some(b) if b > c => b, _ => S { d, e: f } }", "a c d f"),
             ("|| { fn g(h: u8) { h; } x.map(g).map(|y| y + z) }", "x z"),
             (r#"|| println!("{a} {{b}} {:c$.d$} {e}", f, e = g)"#, "g f a c d"),
+            (r#"|| { use m::{f, g as h}; assert_eq!(a.map(f).map(h), "{b}", "{c}") }"#, "c a"),
             ("|| matches!(a, Some(b) if b == c) && vec![d; e].is_empty()", "a c d e"),
         ] {
             let found = super::of(&syn::parse_str(closure).unwrap(), &[]);

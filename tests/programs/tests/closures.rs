@@ -56,6 +56,42 @@ fn a_generic_functions_closure_is_a_kernel_for_each_instance() {
 }
 
 #[test]
+fn calls_of_a_macro_are_told_apart_by_their_places_and_their_tokens() {
+    macro_rules! constant {
+        ($value:literal) => {{
+            const N: u32 = $value;
+            results(closure!(|_| N))[0]
+        }};
+    }
+    macro_rules! each {
+        ($($value:expr),*) => { [$(results(closure!(|_| $value as u32))[0]),*] };
+    }
+    assert_eq!(constant!(1), 1);
+    assert_eq!(constant!(2), 2);
+    assert_eq!(each!("a".len(), "abc".len(), { (1 + 2) * 3 }, { 1 + (2 * 3) }), [1, 3, 9, 7]);
+}
+
+#[test]
+fn only_the_type_parameters_that_a_closure_uses_make_more_kernels() {
+    fn unused(gain: impl Fn() -> u32) -> Vec<u32> {
+        let gain = gain();
+        results(closure!(|x| {
+            assert_ne!(x, 9);
+            [x].map(|x| x * gain)[0]
+        }))
+    }
+    #[expect(clippy::extra_unused_type_parameters)]
+    fn used<T, U>() -> u32 {
+        results(closure!(|_| [()].map(|()| size_of::<U>() as u32)[0]))[0]
+    }
+    assert_eq!([unused(|| 2), unused(|| 3)], [[0, 2, 4], [0, 3, 6]]);
+    assert_eq!(
+        [used::<u8, u16>(), used::<u8, u64>(), used::<std::sync::atomic::AtomicU32, u64>()],
+        [2, 8, 8]
+    );
+}
+
+#[test]
 fn a_cfg_in_the_body_does_not_move_the_captures() {
     let (a, b) = (100, 1);
     let found = results(closure!(|x| {

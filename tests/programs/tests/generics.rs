@@ -4,7 +4,6 @@ use std::marker::PhantomData;
 
 use ptx_device::closure;
 use ptx_device::prelude::*;
-use ptx_host::Error;
 use types::Point;
 
 use crate::{download, own_stream};
@@ -68,13 +67,26 @@ fn types_of_one_name_and_layout_are_told_apart() {
     assert_eq!([run::<PhantomData<a::Op>, 1>(), run::<PhantomData<b::Op>, 3>()], [Ok(1610), Err(20)]);
 }
 
-#[cfg(not(target_os = "cuda"))]
+#[kernel]
+fn name_length<T: ?Sized>(out: Elements<usize>) {
+    for (_, out) in out {
+        *out = std::any::type_name::<T>().len();
+    }
+}
+
 #[test]
-fn a_launch_that_the_device_has_not_seen_is_an_error() {
+fn a_launch_that_the_device_has_not_seen_is_an_error_and_never_a_namesake() {
     let stream = own_stream();
-    let error = generic::fill::<i16>(1, &mut stream.alloc_zeros(1).unwrap()).run(&stream, 1).unwrap_err();
-    assert!(
-        matches!(&error, Error::NoSuchInstance { kernel, .. } if kernel.ends_with("fill<i16>")),
-        "{error}"
-    );
+    let mut out = stream.alloc_zeros(1).unwrap();
+    name_length::<[std::cmp::Ordering]>(&mut out).run(&stream, 1).unwrap();
+    assert_eq!(download(&out), ["[core::cmp::Ordering]".len()]);
+    #[cfg(not(target_os = "cuda"))]
+    {
+        let error = name_length::<[std::sync::atomic::Ordering]>(&mut out).run(&stream, 1).unwrap_err();
+        let expected = "name_length<[core::sync::atomic::Ordering]>";
+        assert!(
+            matches!(&error, ptx_host::Error::NoSuchInstance { kernel, .. } if kernel == expected),
+            "{error}"
+        );
+    }
 }

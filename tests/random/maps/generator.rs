@@ -35,7 +35,7 @@ struct Generator {
 
 pub fn program(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
-    let (is_plain_map, elements) = (seed % 4 == 0, [(); 2].map(|()| rng.choice(ELEMENTS).unwrap()));
+    let (is_plain_map, elements) = (seed.is_multiple_of(4), [(); 2].map(|()| rng.choice(ELEMENTS).unwrap()));
     let dimensions = if is_plain_map { 1 } else { rng.usize(1..=2) };
     let (varying, sizes) = match dimensions {
         1 => (vec!["x".to_owned()], vec!["w", "k", "n"]),

@@ -71,6 +71,9 @@ fn title(symbol: &str) -> String {
 
 /// Undoes the backend's spelling of a name for PTX: `_$` before a reserved word, and `$e9$` for `é`.
 fn source_name(symbol: &str) -> String {
+    // An instance of a generic kernel ends in a hash.
+    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let symbol = symbol.rsplit_once('$').filter(|(_, end)| is_hash(end)).map_or(symbol, |(name, _)| name);
     let unescape = |name: &str| -> Option<String> {
         let parts = name.split('$').enumerate().map(|(index, part)| match index % 2 {
             0 => Some(part.to_owned()),
@@ -93,6 +96,7 @@ mod tests {
             ("caf$e9$$specialized", "café (specialized entry)"),
             ("_$e9$t$e9$", "_été"),
             ("_$WARP_SZ", "WARP_SZ"),
+            ("fill_u8$0123456789abcdef$specialized", "fill_u8 (specialized entry)"),
             ("a$b", "a$b"),
         ] {
             assert_eq!(title(symbol), shown);

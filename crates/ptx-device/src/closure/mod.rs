@@ -51,7 +51,7 @@ impl<const SOURCE: u64, C: Copy, M: Copy, F> Copy for Captured<SOURCE, C, M, F> 
 
 /// Stands for a [`Captured`] whose type is being inferred. Once the launcher's bound on `F` is known, the closure's
 /// parameters need no types. Both types are invariant in `F`, since inference follows no subtyping to that bound.
-pub struct Blank<const SOURCE: u64, C, M, F>(C, PhantomData<fn(M, F) -> (M, F)>);
+pub struct Blank<const SOURCE: u64, C, M, F>(C, PhantomData<*mut (M, F)>);
 
 impl<const SOURCE: u64, C: Captures, M, F> Blank<SOURCE, C, M, F> {
     /// With the captures.

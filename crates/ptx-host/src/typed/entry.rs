@@ -80,7 +80,7 @@ impl Entry {
         let [params @ .., source, result_layout] = instance.layouts else { panic!("`#[kernel]` lists both") };
         let (module, name, symbol) = match found {
             Some((module, name, symbol)) => (Some(module), name, Some(symbol)),
-            None => (None, instance.type_name.replace("__kernel_", ""), None),
+            None => (None, instance.name(), None),
         };
         Self {
             module,

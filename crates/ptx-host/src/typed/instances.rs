@@ -7,6 +7,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError, RwLock};
 
+use ptx_abi::Typed;
+
 use super::{Embedded, Entry, ErrorValue};
 
 /// The program's own comes first. It has every instance that the program can reach.
@@ -55,11 +57,76 @@ impl Instance {
     }
 
     fn find(&self) -> Option<(&'static Embedded, String, String)> {
-        let key = Some((*self.layouts.iter().nth_back(1)?, ptx_abi::portable_name(self.type_name)));
+        let is_this = |typed: &Typed| {
+            typed.source().as_ref() == self.layouts.iter().nth_back(1)
+                && typed.instance.as_ref().is_some_and(|pattern| matches(pattern, self.type_name))
+        };
         MODULES.lock().unwrap_or_else(PoisonError::into_inner).iter().find_map(|&module| {
-            module.manifest().ok()?.kernels.into_iter().find_map(|kernel| {
-                Some((module, kernel.typed.filter(|typed| typed.key() == key)?.name, kernel.name))
-            })
+            let mut kernels = module.manifest().ok()?.kernels.into_iter();
+            kernels.find_map(|kernel| Some((module, kernel.typed.filter(is_this)?.name, kernel.name)))
         })
+    }
+
+    /// As the user would write it, but for closures, of which the host knows no place.
+    pub(super) fn name(&self) -> String {
+        let (mut name, mut rest) = (String::new(), self.type_name);
+        while let Some((before, closure)) = rest.split_once("ptx_device::closure::Captured") {
+            name.extend([before, "closure"]);
+            rest = after_type(closure);
+        }
+        (name + rest).rsplit("__kernel_").next().unwrap_or_default().to_owned()
+    }
+}
+
+/// Whether the names are the same, but for a type where the pattern has a lone `_`.
+fn matches(mut pattern: &str, mut name: &str) -> bool {
+    let is_in_path = |c: char| c.is_alphanumeric() || matches!(c, '_' | ':' | '\'');
+    while let Some(first) = pattern.chars().next() {
+        let length = pattern.find(|c| !is_in_path(c)).unwrap_or(pattern.len()).max(first.len_utf8());
+        let (token, rest) = pattern.split_at(length);
+        let Some(unmatched) = (if token == "_" { Some(after_type(name)) } else { name.strip_prefix(token) })
+        else {
+            return false;
+        };
+        (pattern, name) = (rest, unmatched);
+    }
+    name.is_empty()
+}
+
+/// Skips the type that a part of a `type_name` starts with.
+fn after_type(name: &str) -> &str {
+    let mut depth = 0;
+    for (at, c) in name.char_indices() {
+        match c {
+            '<' | '(' | '[' => depth += 1,
+            '>' if name[..at].ends_with('-') => {}
+            '>' | ')' | ']' if depth > 0 => depth -= 1,
+            '>' | ')' | ']' | ',' | ';' if depth == 0 => return &name[at..],
+            ' ' if depth == 0 && name[at..].starts_with(" as ") => return &name[at..],
+            _ => {}
+        }
+    }
+    ""
+}
+
+#[cfg(test)]
+mod tests {
+    use std::any::type_name;
+    use std::cmp::Ordering;
+
+    #[test]
+    fn only_a_lone_underscore_stands_for_a_type() {
+        let name = type_name::<(Result<fn(u8) -> [i8; 2], Ordering>, &u8)>();
+        for (pattern, expected) in [
+            (name, true),
+            ("(_, &_)", true),
+            ("(core::result::Result<_, core::cmp::Ordering>, _)", true),
+            ("(core::result::Result<_, core::sync::atomic::Ordering>, _)", false),
+            ("(core::result::Result<_>, _)", false),
+            ("(core::_::Result<_, _>, _)", false),
+            ("(_, &u8", false),
+        ] {
+            assert_eq!(super::matches(pattern, name), expected, "{pattern}");
+        }
     }
 }

@@ -19,19 +19,18 @@ impl Kernel {
             matches!(ty, Type::Path(path) if params.any(|param| path.path.is_ident(&param.ident)))
         };
         let (ty, implementation) = (&param.ty, param.implementation());
-        let element = match ty {
-            Type::Reference(reference) => match &*reference.elem {
-                Type::Slice(slice) => Some(&*slice.elem),
-                single => Some(single),
-            },
-            _ => None,
+        let (pointee, is_mutable) = match ty {
+            Type::Reference(reference) => (&*reference.elem, false),
+            Type::Ptr(pointer) => (&*pointer.elem, pointer.mutability.is_some()),
+            _ if is_generic(ty) => return quote!(#ty),
+            _ => (ty, false),
         };
-        match element.filter(|element| is_generic(element)) {
-            Some(element) => {
-                quote!(&'__call dyn ::ptx_device::__private::host::cudarc::driver::DevicePtr<#element>)
-            }
-            None if is_generic(ty) => quote!(#ty),
-            None => quote!(#implementation::Argument<'__call>),
+        let element = if let Type::Slice(slice) = pointee { &slice.elem } else { pointee };
+        let cudarc = quote!(::ptx_device::__private::host::cudarc::driver);
+        match (is_generic(element), is_mutable) {
+            (true, false) => quote!(&'__call dyn #cudarc::DevicePtr<#element>),
+            (true, true) => quote!(&'__call mut dyn #cudarc::DevicePtrMut<#element>),
+            (false, _) => quote!(#implementation::Argument<'__call>),
         }
     }
 
@@ -112,7 +111,7 @@ impl Kernel {
                     #body
 
                     struct #marker<#(#bare,)* #(#closures),*>(
-                        ::core::marker::PhantomData<(#(#own_types,)* #(#closures,)*)>
+                        ::core::marker::PhantomData<(#(*const #own_types,)* #(#closures,)*)>
                     );
 
                     impl<#generics> ::ptx_device::__private::Signature for #marker<#arguments> where #(#bounds,)* {

@@ -23,7 +23,7 @@ impl Kernel {
 
             #[doc(hidden)]
             #[allow(non_camel_case_types, dead_code)]
-            #visibility struct #marker<#(#declarations),*>(::core::marker::PhantomData<(#(#types,)*)>);
+            #visibility struct #marker<#(#declarations),*>(::core::marker::PhantomData<(#(fn() -> *const #types,)*)>);
 
             const _: () = {
                 #body
@@ -33,11 +33,11 @@ impl Kernel {
         }
     }
 
-    /// The generic parameters without bounds or lifetimes.
+    /// The generic parameters without lifetimes, and with no bound at all.
     pub(super) fn bare_generics(&self) -> impl Iterator<Item = TokenStream> {
         non_lifetimes(&self.function.sig).map(|param| match param {
             GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
-            GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident),
+            GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident: ?::core::marker::Sized),
             GenericParam::Lifetime(_) => quote!(),
         })
     }

@@ -6,11 +6,11 @@ mod launcher;
 mod options;
 mod signature;
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, Error, ItemFn, Result, Type};
+use syn::{Attribute, Error, ItemFn, Lit, Result, Type};
 
 use self::instance::{Instance, non_lifetimes};
 use self::options::Options;
@@ -144,14 +144,21 @@ impl Kernel {
     }
 }
 
-/// A hash that two versions of rustc agree on. It skips spaces and string literals, which each may print differently.
+/// A hash that two versions of rustc agree on. They may escape a string differently, and group tokens invisibly.
 pub(crate) fn hash_tokens(hash: u64, tokens: TokenStream) -> u64 {
+    let add = |hash: u64, text: &str| {
+        text.bytes()
+            .chain([0])
+            .fold(hash, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    };
     tokens.into_iter().fold(hash, |hash, token| match token {
-        TokenTree::Group(group) => hash_tokens(hash, group.stream()),
-        token => {
-            let text = Some(token.to_string()).filter(|text| !text.contains('"')).unwrap_or_default();
-            text.bytes().fold(hash, |hash, byte| hash.wrapping_mul(257).wrapping_add(byte.into()))
-        }
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => hash_tokens(hash, group.stream()),
+        TokenTree::Group(group) => add(hash_tokens(add(hash, "("), group.stream()), ")"),
+        TokenTree::Literal(literal) => match Lit::new(literal) {
+            Lit::Str(text) => add(hash, &text.value()),
+            other => add(hash, &other.to_token_stream().to_string()),
+        },
+        token => add(hash, &token.to_string()),
     })
 }
 

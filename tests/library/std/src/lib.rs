@@ -4,7 +4,7 @@
 //! one thread.
 
 #![no_std]
-#![feature(allocator_ext, bstr, core_float_math, core_intrinsics, core_io, f16, rustc_attrs, wtf8_internals)]
+#![feature(bstr, core_float_math, core_intrinsics, core_io, f16, rustc_attrs, wtf8_internals)]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 #![allow(internal_features)]
 
