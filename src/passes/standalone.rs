@@ -38,13 +38,11 @@ fn list() -> String {
 
 fn run_on_input(sess: &EarlySession, config: &Config) -> String {
     let dcx = sess.dcx();
-    if env::args_os().any(|word| word.as_encoded_bytes().starts_with(b"-o")) {
-        errors::unsupported_option(dcx, "-o", "`--run-pass` prints to standard output")
-    }
     // The next hook of a backend's comes after rustc has parsed the input as Rust, and this one is not told of it.
-    let Some(path) =
-        &env::args_os().map(PathBuf::from).find(|path| path.extension().is_some_and(|it| it == "ll"))
-    else {
+    let words: Vec<PathBuf> = env::args_os().map(PathBuf::from).collect();
+    let is_input =
+        |[before, word]: &&[PathBuf; 2]| before != "-o" && word.extension().is_some_and(|it| it == "ll");
+    let Some([_, path]) = words.array_windows().find(is_input) else {
         errors::unsupported_option(dcx, "--run-pass", "its input must be a `.ll` file of LLVM IR")
     };
     let text = fs::read_to_string(path).unwrap_or_else(|error| errors::cannot_read(dcx, path, &error));

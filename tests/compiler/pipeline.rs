@@ -46,6 +46,7 @@ fn a_bad_option_or_bad_ir_is_an_error() {
     for (option, message) in [
         ("--skip=nothing", "there is no pass `nothing`"),
         ("--skip=lower-atomics", "`lower-atomics` is required"),
+        ("--limit", "it needs a value"),
         ("--limit=few", "it takes a number"),
         ("--run-pass=lower-exits", "its input must be a `.ll` file"),
     ] {
