@@ -7,7 +7,7 @@ use std::{env, fs, io};
 
 use crate::Result;
 use crate::facade::Facade;
-use crate::system::{at, joined, output};
+use crate::system::{at, output};
 
 /// A crate of tests.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +59,7 @@ impl Suite {
         if !path.exists() {
             let mut rustc = host.rustc(self.name, &self.root());
             // This stops once macros are expanded.
-            rustc.arg("--crate-type=rlib").arg(joined("--emit=dep-info=", &path.with_extension("d")));
+            rustc.args(["--crate-type=rlib", "--emit=dep-info"]);
             let names = output(rustc.env_remove("PTX_LIBRARY_CHOSEN"))?;
             ptx_system::files::write(&path, names.as_bytes())?;
         }
