@@ -23,6 +23,9 @@ pub(crate) struct Extras {
     #[serde(default)]
     pub(crate) interface: Interface,
     pub(crate) global_asm: Vec<AsmPiece>,
+    /// The statics in which safe code could store a reference.
+    #[serde(default)]
+    pub(crate) reference_cells: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

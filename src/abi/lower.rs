@@ -15,6 +15,7 @@ use rustc_target::callconv::{
 
 use super::C_ABI_ATTRIBUTE;
 use super::classify::{WIDEST_RESULT_UNIT, call_align};
+use super::contents::may_tear;
 use super::kernel::param_facts;
 use crate::builder::Builder;
 use crate::context::CodegenCx;
@@ -145,6 +146,12 @@ impl<'ll, 'tcx> CodegenCx<'_, 'll, 'tcx> {
                 vec![Slot { ty: self.type_ptr(), convention: vec![byval, align], facts }]
             }
         };
+        let is = |name| move |fact: &Attribute| fact.is_enum() && fact.get_enum_kind_id() == kind_id(name);
+        let is_unique =
+            |slot: &Slot<'ll>| slot.facts.iter().any(is("noalias")) && !slot.facts.iter().any(is("readonly"));
+        if !arg.is_indirect() && slots.iter().any(is_unique) && may_tear(self.tcx, arg.layout.ty) {
+            slots.iter_mut().for_each(|slot| slot.facts.retain(|fact| !is("noalias")(fact)));
+        }
         if convention == CanonAbi::GpuKernel {
             for (name, text) in param_facts(self.tcx, arg.layout) {
                 slots[0].facts.push(context.create_string_attribute(name, &text));

@@ -6,6 +6,7 @@
 
 mod classify;
 mod closures;
+pub(crate) mod contents;
 pub(crate) mod kernel;
 pub(crate) mod layouts;
 mod lower;

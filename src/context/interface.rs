@@ -5,10 +5,12 @@ use rustc_abi::CanonAbi;
 use rustc_hir::def_id::DefId;
 use rustc_middle::ty::layout::FnAbiOf;
 use rustc_middle::ty::{self, Instance, Ty, TyCtxt};
+use rustc_span::sym;
 use rustc_structures::CrateType;
 use rustc_target::callconv::FnAbi;
 
 use super::CodegenCx;
+use crate::abi::contents::may_keep_reference;
 use crate::abi::layouts::{describe, doc, type_name};
 
 impl<'tcx> CodegenCx<'_, '_, 'tcx> {
@@ -61,10 +63,15 @@ impl<'tcx> CodegenCx<'_, '_, 'tcx> {
     }
 
     pub(super) fn record_static(&mut self, def_id: DefId, name: &str) {
+        let (tcx, typing_env) = (self.tcx, ty::TypingEnv::fully_monomorphized());
+        let ty = Instance::mono(tcx, def_id).ty(tcx, typing_env);
+        let is_cell = !ty.is_freeze(tcx, typing_env);
+        // Those of `std` hold panic hooks and captured output, which no kernel can set.
+        if is_cell && tcx.crate_name(def_id.krate) != sym::std && may_keep_reference(tcx, ty) {
+            self.extras.reference_cells.push(name.to_owned());
+        }
         if self.is_exported(def_id) {
-            let (tcx, typing_env) = (self.tcx, ty::TypingEnv::fully_monomorphized());
-            let ty = Instance::mono(tcx, def_id).ty(tcx, typing_env);
-            let mutable = tcx.is_mutable_static(def_id) || !ty.is_freeze(tcx, typing_env);
+            let mutable = tcx.is_mutable_static(def_id) || is_cell;
             let interface = &mut self.extras.interface;
             describe(tcx, [ty], &mut interface.types);
             interface.statics.push(Static::new(name.to_owned(), type_name(ty), mutable, doc(tcx, def_id)));

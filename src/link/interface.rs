@@ -11,7 +11,12 @@ use crate::abi::layouts;
 use crate::llvm;
 
 /// The statics and functions that the finished module shows, and the types of those and of its kernels.
-pub(super) fn of(inputs: &Inputs, module: &Module<'_>, renamed: &FxHashMap<String, String>) -> Interface {
+pub(super) fn of(
+    inputs: &Inputs,
+    module: &Module<'_>,
+    renamed: &FxHashMap<String, String>,
+    keepers: &FxHashMap<String, Vec<String>>,
+) -> Interface {
     let shown = |name: &mut String| {
         name.clone_from(&renamed.get(name).unwrap_or(name).clone());
         llvm::global_named(module, name).is_some_and(|global| global.get_linkage() == Linkage::External)
@@ -22,6 +27,10 @@ pub(super) fn of(inputs: &Inputs, module: &Module<'_>, renamed: &FxHashMap<Strin
         joined.functions.extend(part.functions);
         joined.launch = joined.launch.or(part.launch);
         part.types.into_iter().for_each(|(name, ty)| layouts::insert(&mut types, name, ty));
+    }
+    for item in &mut joined.statics {
+        let kernels = keepers.get(&item.name).into_iter().flatten();
+        item.kept_by = kernels.map(|name| renamed.get(name).unwrap_or(name).clone()).collect();
     }
     joined.statics.retain_mut(|item| shown(&mut item.name));
     joined.statics.sort_by(|a, b| a.name.cmp(&b.name));

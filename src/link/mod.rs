@@ -8,6 +8,7 @@ mod inputs;
 mod inspection;
 mod instances;
 mod interface;
+mod kept_constants;
 mod names;
 mod obstacles;
 mod output;

@@ -14,7 +14,9 @@ use super::inputs::Inputs;
 use super::names::{self, GlobalAsm};
 use super::stack::Calls;
 use super::toolkit::{Assembled, Toolkit};
-use super::{initializers, inspection, interface, obstacles, ptxas_faults, resolve, route, stack, text};
+use super::{
+    initializers, inspection, interface, kept_constants, obstacles, ptxas_faults, resolve, route, stack, text,
+};
 use crate::abi::kernel::{OLD_PARAM_LIMIT, params_bound};
 use crate::arch::PtxVersion;
 use crate::config::Config;
@@ -66,6 +68,7 @@ impl Linker<'_> {
             module.strip_debug_info();
         }
         self.refuse_called_kernels(&module);
+        let keepers = kept_constants::keepers(self.inputs, &module);
         let mut passes = Manager::new(sess.dcx(), &context, &module, &machine, self.config);
         passes.run(Stage::Lower);
         self.refuse(&machine, passes.refused());
@@ -92,7 +95,7 @@ impl Linker<'_> {
         }
         kernels.sort_by(|a, b| a.name.cmp(&b.name));
         kernels.dedup_by(|a, b| a.name == b.name);
-        let mut interface = interface::of(self.inputs, &module, &renamed);
+        let mut interface = interface::of(self.inputs, &module, &renamed, &keepers);
         interface.relocatable = self.config.relocatable;
         let (functions, edges) = CallGraph::new(&module).into_names_and_edges();
         let calls = Calls::new(functions, edges);

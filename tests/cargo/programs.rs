@@ -278,3 +278,34 @@ fn packages_that_build_at_once_share_a_dependency_that_is_always_rebuilt_with_it
     both_give(&mut project.simulated("run -p racing_other"), "[1]");
     both_give(&mut project.simulated("run --features racing_shared/more"), "[2]");
 }
+
+#[test]
+fn a_debug_build_warns_once_of_parts_that_own_leaves() {
+    let project = Project::made_by_new("unwritten");
+    let source = r#"use ptx_device::prelude::*;
+        ptx_device::embed!();
+        #[kernel] fn covered(view: Tiles<u32, 2, 2>) { let _ = view.own(); }
+        #[kernel] fn rows(view: BlockRows<u32>) { let _ = view.own(); }
+        #[kernel] fn elements(view: Elements<u32, 2>) { let _ = view.own(); }
+        fn main() -> Result<(), ptx_host::Error> {
+            let stream = &ptx_host::Device::open(0)?.stream();
+            let (mut full, mut empty) = (stream.alloc_zeros(15)?, stream.alloc_zeros(0)?);
+            for _ in 0..2 {
+                covered((&mut full, [5, 3])).run(stream, ptx_host::Shape::blocks(1, [3, 2]))?;
+                covered((&mut empty, [500, 0])).run(stream, ptx_host::Shape::blocks(1, [3, 2]))?;
+                rows((&mut full, [5, 3])).run(stream, ptx_host::Shape::blocks(2, 32))?;
+                elements((&mut full, [5, 3])).run(stream, ptx_host::Shape::blocks(1, [5, 2]))?;
+            }
+            Ok(())
+        }"#;
+    project.write("src/main.rs", source);
+    let warnings = |words| {
+        succeed(&mut project.simulated(words));
+        let stderr = run(&mut project.simulated(words)).stderr;
+        stderr.lines().filter(|line| line.contains("`own`")).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let [rows, elements] = warnings("run").try_into().unwrap();
+    assert_mentions(&rows, &["`rows`", "src/main.rs:4:"]);
+    assert_mentions(&elements, &["`elements`", "src/main.rs:5:"]);
+    assert_eq!(warnings("run --release"), [""; 0]);
+}

@@ -45,6 +45,9 @@ pub struct Static {
     pub rust_type: String,
     /// False if the device's code takes the value for a constant.
     pub mutable: bool,
+    /// For one in constant memory, the kernels that may keep a reference to it. It must not change once one has run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept_by: Vec<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub doc: String,
 }
@@ -149,7 +152,7 @@ impl LaunchTypes {
 
 impl Static {
     pub fn new(name: String, rust_type: String, mutable: bool, doc: String) -> Self {
-        Self { name, rust_type, mutable, doc }
+        Self { name, rust_type, mutable, kept_by: Vec::new(), doc }
     }
 }
 

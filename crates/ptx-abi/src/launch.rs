@@ -44,6 +44,8 @@ impl Control {
 pub struct Record {
     pub panic: PanicRecord,
     pub error: ErrorRecord,
+    #[doc(hidden)]
+    pub warning: WarningRecord,
 }
 
 /// Who wrote a part of a [`Record`].
@@ -70,6 +72,16 @@ pub struct PanicRecord {
     /// UTF-8, with [markers](marker) for what the device has not formatted.
     pub message: Text<2048>,
     pub detail: Text<512>,
+}
+
+/// In a debug build, a call of a view's `own` that leaves parts to no thread. A launcher may ignore it.
+#[doc(hidden)]
+#[repr(C)]
+pub struct WarningRecord {
+    pub origin: Origin,
+    pub line: u32,
+    pub column: u32,
+    pub file: Text<512>,
 }
 
 /// Text that may have been cut short.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::launch::{PanicRecord, Text, marker};
+use crate::launch::{PanicRecord, Text, WarningRecord, marker};
 
 /// A panic on the device: the first, if several threads of a launch had one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +43,12 @@ impl PanicRecord {
             thread: self.origin.thread,
             trapped: self.trapped != 0,
         }
+    }
+}
+
+impl WarningRecord {
+    pub fn place(&self) -> String {
+        format!("{}:{}:{}", self.file.render(|_| None), self.line, self.column)
     }
 }
 

@@ -77,7 +77,9 @@ impl<T: DeviceCopy> Constant<T> {
     ///
     /// Each module has a copy. A generic kernel that lists no instances is in the program's module.
     ///
-    /// It waits for the earlier launches of `#[kernel]`s, so none sees the value change.
+    /// It waits for the earlier launches of `#[kernel]`s, so none sees the value change. It fails after the
+    /// launch of one that reaches both this static and another in which it could keep a reference, such as a
+    /// `OnceLock<&T>`.
     #[doc(alias = "cudaMemcpyToSymbol")]
     #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     pub fn set(

@@ -30,7 +30,7 @@
 #![cfg_attr(
     target_os = "cuda",
     feature(asm_experimental_arch, core_float_math, link_llvm_intrinsics),
-    feature(allow_internal_unstable, core_intrinsics, rustc_attrs, stdarch_nvptx),
+    feature(allow_internal_unstable, core_intrinsics, min_specialization, rustc_attrs, stdarch_nvptx),
     allow(internal_features)
 )]
 

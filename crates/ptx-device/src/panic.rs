@@ -8,12 +8,10 @@ use core::fmt::{self, Write};
 use core::panic::{Location, PanicInfo};
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
-use ptx_abi::launch::{Control, PanicDetail, PanicRecord, Text, marker};
+use ptx_abi::launch::{Control, PanicDetail, PanicRecord};
 
-use crate::builtins::{
-    __ptx_exit, __ptx_get_control, __ptx_get_may_wait, __ptx_get_tag, __ptx_panic_detail, is_global,
-};
-use crate::record::{control_at, global, publish, record_of, write_origin};
+use crate::builtins::{__ptx_exit, __ptx_get_control, __ptx_get_may_wait, __ptx_get_tag, __ptx_panic_detail};
+use crate::record::{append, control_at, global, publish, record_of, set_text, write_origin};
 use crate::thread;
 
 #[panic_handler]
@@ -118,40 +116,5 @@ unsafe fn set_location(record: *mut PanicRecord, location: &Location<'_>) {
         let location = &*global(location);
         ((*record).line, (*record).column) = (location.line(), location.column());
         set_text(&raw mut (*record).file, location.file().as_bytes());
-    }
-}
-
-/// Omits text that is not in global memory, where literals are, so that the handler adds no generic load to a kernel.
-///
-/// # Safety
-///
-/// The thread may write `text`.
-#[inline(always)]
-unsafe fn set_text<const CAPACITY: usize>(text: *mut Text<CAPACITY>, bytes: &[u8]) {
-    // SAFETY: the caller answers for `text`, and the state space is checked.
-    unsafe {
-        if is_global(bytes.as_ptr()) {
-            (*text).length = 0;
-            append(text, core::slice::from_raw_parts(global(bytes.as_ptr()), bytes.len()));
-        } else {
-            ((*text).length, (*text).bytes[0]) = (bytes.len().min(1) as u64, marker::OMITTED);
-        }
-    }
-}
-
-/// # Safety
-///
-/// The thread may write `text`.
-#[inline(always)]
-unsafe fn append<const CAPACITY: usize>(text: *mut Text<CAPACITY>, bytes: &[u8]) {
-    // SAFETY: the caller answers for `text`, and the count keeps the copy within it.
-    unsafe {
-        let used = (*text).length as usize;
-        let count = bytes.len().min(CAPACITY.saturating_sub(used));
-        (*text).length = used.saturating_add(bytes.len()) as u64;
-        (&raw mut (*text).bytes)
-            .cast::<u8>()
-            .wrapping_add(used)
-            .copy_from_nonoverlapping(bytes.as_ptr(), count);
     }
 }

@@ -6,7 +6,7 @@ use core::sync::atomic::*;
 use ptx_host::cudarc::driver::{DevicePtr, DevicePtrMut};
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use ptx_host::{
-    __private::{Binder, Bound},
+    __private::{Access, Binder, Bound},
     Error,
 };
 
@@ -25,6 +25,8 @@ use crate::layout::Fingerprint;
 /// | A [view](crate::views), to write | `&mut buffer`, with its sizes if it has several dimensions |
 /// | `&[AtomicU32]`, `&AtomicU32` and the like | `&mut buffer`, of `u32` |
 /// | `*mut T`, `*mut [T]` | `&mut buffer` |
+///
+/// A launch is refused if a buffer that safe code may write overlaps another, unless both are atomics.
 ///
 /// # Safety
 ///
@@ -147,7 +149,7 @@ unsafe impl<T: DeviceCopy> Param for &T {
 unsafe impl<T: DeviceCopy> Param for *const T {
     const LAYOUT: u64 = pointer_layout::<T>("*const");
     type Scoped<'a> = Self;
-    __bind!(<'a> |buffer: &'a dyn DevicePtr<T>, binder| -> u64 { Ok(binder.read(buffer)?.map(|[address, _]| address)) });
+    __bind!(<'a> |buffer: &'a dyn DevicePtr<T>, binder| -> u64 { Ok(binder.read_as(Access::Raw, buffer)?.map(|[address, _]| address)) });
 }
 
 // SAFETY: using a raw pointer is unsafe.
@@ -155,7 +157,7 @@ unsafe impl<T: DeviceCopy> Param for *mut T {
     const LAYOUT: u64 = pointer_layout::<T>("*mut");
     type Scoped<'a> = Self;
     __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<T>, binder| -> u64 {
-        Ok(binder.write(buffer)?.map(|[address, _]| address))
+        Ok(binder.write_as(Access::Raw, buffer)?.map(|[address, _]| address))
     });
 }
 
@@ -163,7 +165,7 @@ unsafe impl<T: DeviceCopy> Param for *mut T {
 unsafe impl<T: DeviceCopy> Param for *mut [T] {
     const LAYOUT: u64 = pointer_layout::<T>("*mut []");
     type Scoped<'a> = Self;
-    __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<T>, binder| -> [u64; 2] { binder.write(buffer) });
+    __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<T>, binder| -> [u64; 2] { binder.write_as(Access::Raw, buffer) });
 }
 
 /// Lets a kernel take `&$atomic` and `&[$atomic]` for a buffer of `$plain`, which has the same layout.
@@ -174,7 +176,7 @@ macro_rules! atomic_params {
         unsafe impl $crate::Param for &[$atomic] {
             const LAYOUT: u64 = pointer_layout::<$plain>("&[atomic]");
             type Scoped<'a> = &'a [$atomic];
-            __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<$plain>, binder| -> [u64; 2] { binder.write(buffer) });
+            __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<$plain>, binder| -> [u64; 2] { binder.write_as(Access::Atomic, buffer) });
         }
 
         // SAFETY: as for a slice.
@@ -184,7 +186,7 @@ macro_rules! atomic_params {
             type Scoped<'a> = &'a $atomic;
             __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<$plain>, binder| -> u64 {
                 let length = buffer.len();
-                single(binder.write(buffer)?, length, binder)
+                single(binder.write_as(Access::Atomic, buffer)?, length, binder)
             });
         }
     )*};

@@ -9,8 +9,9 @@
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use ptx_abi::builtins::__ptx_as_global;
-use ptx_abi::launch::{Control, Hidden, Origin, Record};
+use ptx_abi::launch::{Control, Hidden, Origin, Record, Text, marker};
 
+use crate::builtins::is_global;
 use crate::thread;
 
 /// Casts a generic pointer to the global state space, so that its accesses are `ld.global` and `st.global`.
@@ -84,4 +85,63 @@ pub(crate) fn report_error<E>(launch: &Hidden, error: E) {
 unsafe fn claim_error(control: *mut Control) -> bool {
     // SAFETY: the caller passes a control block, whose claims are only used atomically.
     unsafe { AtomicU32::from_ptr(&raw mut (*control).error_claim) }.swap(1, Ordering::Relaxed) == 0
+}
+
+/// Reports a call of a view's `own`, unless the host has yet to read an earlier one.
+///
+/// # Safety
+///
+/// Only one thread of a launch calls it.
+#[cfg(debug_assertions)]
+#[cold]
+#[inline(never)]
+#[unsafe(export_name = "__ptx_runtime_warn")]
+pub(crate) unsafe fn report_unwritten_parts(location: &core::panic::Location<'_>) {
+    use crate::builtins::{__ptx_get_control, __ptx_get_tag};
+    // SAFETY: the launcher passed a control block or null. The host reads the part only while it is done.
+    unsafe {
+        let Some(control) = control_at(__ptx_get_control()) else { return };
+        let part = &raw mut (*record_of(control)).warning;
+        if AtomicU32::from_ptr(&raw mut (*part).origin.done).load(Ordering::Acquire) == 0 {
+            ((*part).line, (*part).column) = (location.line(), location.column());
+            set_text(&raw mut (*part).file, location.file().as_bytes());
+            write_origin(&raw mut (*part).origin, __ptx_get_tag());
+            publish(&raw mut (*part).origin);
+        }
+    }
+}
+
+/// Omits text that is not in global memory, where literals are, so that the handler adds no generic load to a kernel.
+///
+/// # Safety
+///
+/// The thread may write `text`.
+#[inline(always)]
+pub(crate) unsafe fn set_text<const CAPACITY: usize>(text: *mut Text<CAPACITY>, bytes: &[u8]) {
+    // SAFETY: the caller answers for `text`, and the state space is checked.
+    unsafe {
+        if is_global(bytes.as_ptr()) {
+            (*text).length = 0;
+            append(text, core::slice::from_raw_parts(global(bytes.as_ptr()), bytes.len()));
+        } else {
+            ((*text).length, (*text).bytes[0]) = (bytes.len().min(1) as u64, marker::OMITTED);
+        }
+    }
+}
+
+/// # Safety
+///
+/// The thread may write `text`.
+#[inline(always)]
+pub(crate) unsafe fn append<const CAPACITY: usize>(text: *mut Text<CAPACITY>, bytes: &[u8]) {
+    // SAFETY: the caller answers for `text`, and the count keeps the copy within it.
+    unsafe {
+        let used = (*text).length as usize;
+        let count = bytes.len().min(CAPACITY.saturating_sub(used));
+        (*text).length = used.saturating_add(bytes.len()) as u64;
+        (&raw mut (*text).bytes)
+            .cast::<u8>()
+            .wrapping_add(used)
+            .copy_from_nonoverlapping(bytes.as_ptr(), count);
+    }
 }

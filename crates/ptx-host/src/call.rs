@@ -6,7 +6,7 @@ use std::slice;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, LaunchConfig, SyncOnDrop};
 
 use crate::driver::is_capturing;
-use crate::reads::Use;
+use crate::reads::{Order, Use};
 use crate::{Error, Kernel};
 
 /// One launch of a kernel, with the arguments given so far.
@@ -45,19 +45,19 @@ impl<'a> Call<'a> {
 
     /// Passes a buffer's address, for a parameter `*const T` or `&T`.
     pub fn pointer<T>(mut self, buffer: &'a impl DevicePtr<T>) -> Self {
-        let address = self.track_use::<T>(buffer.device_ptr(self.stream), true);
+        let address = self.track_use::<T>(buffer.device_ptr(self.stream), Order::Read);
         self.value(address)
     }
 
     /// Passes the address of a buffer that the kernel writes, for a parameter `*mut T`.
     pub fn pointer_mut<T>(mut self, buffer: &'a mut impl DevicePtrMut<T>) -> Self {
-        let address = self.track_use::<T>(buffer.device_ptr_mut(self.stream), false);
+        let address = self.track_use::<T>(buffer.device_ptr_mut(self.stream), Order::Write);
         self.value(address)
     }
 
     /// Passes a buffer's address and length, for a parameter `&[T]`.
     pub fn slice<T>(mut self, buffer: &'a impl DevicePtr<T>) -> Self {
-        let address = self.track_use::<T>(buffer.device_ptr(self.stream), true);
+        let address = self.track_use::<T>(buffer.device_ptr(self.stream), Order::Read);
         self.value([address, buffer.len() as u64])
     }
 
@@ -65,7 +65,7 @@ impl<'a> Call<'a> {
     /// `*mut [T]` or `&[AtomicU32]`.
     pub fn slice_mut<T>(mut self, buffer: &'a mut impl DevicePtrMut<T>) -> Self {
         let length = buffer.len() as u64;
-        let address = self.track_use::<T>(buffer.device_ptr_mut(self.stream), false);
+        let address = self.track_use::<T>(buffer.device_ptr_mut(self.stream), Order::Write);
         self.value([address, length])
     }
 
@@ -83,13 +83,14 @@ impl<'a> Call<'a> {
         unsafe { self.kernel.launch(self.stream, config, &mut self.buffer) }
     }
 
-    fn track_use<T>(&mut self, (address, usage): (u64, SyncOnDrop<'a>), is_read: bool) -> u64 {
+    fn track_use<T>(&mut self, (address, usage): (u64, SyncOnDrop<'a>), order: Order) -> u64 {
         // A stream capture may not depend on work outside it, so there the events are left to cudarc.
         let is_ordered = || {
             self.stream.context().is_managing_stream_synchronization()
                 && is_capturing(self.stream) == Ok(false)
         };
-        self.uses.push(Use { guard: Some(usage), is_read: is_read && is_ordered() });
+        self.uses
+            .push(Use { guard: Some(usage), order: if is_ordered() { order } else { Order::Unordered } });
         // An empty buffer may have no allocation, but not even an empty slice may be null.
         if address == 0 { align_of::<T>() as u64 } else { address }
     }

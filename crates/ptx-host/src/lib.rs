@@ -66,6 +66,6 @@ pub use crate::typed::{
 #[doc(hidden)]
 pub mod __private {
     pub use crate::typed::{
-        Binder, Bound, Entry, ErrorValue, Instance, Submit, call, register, set_constant,
+        Access, Binder, Bound, Entry, ErrorValue, Instance, Submit, call, register, set_constant,
     };
 }

@@ -1,4 +1,4 @@
-//! Orders a buffer's next write after all of its reads, without ordering the reads among themselves.
+//! Orders a buffer's next write after all of its uses, without ordering the reads among themselves.
 //!
 //! cudarc has one event for all reads of a buffer, which a write or a free waits for. Each read records
 //! it anew, and would so hide a slower read on another stream. While one may be under way, the event is
@@ -11,6 +11,9 @@
 //! ```
 //!
 //! A side stream serves one buffer at a time, or a write of one would wait for the reads of another.
+//!
+//! The halves of a split buffer share their event for writes too. Another thread may have recorded it since
+//! this launch waited for it, so a write waits for it once more before it records it.
 
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -24,18 +27,30 @@ use crate::driver::{RelaxedCapture, is_per_thread};
 /// A launch's use of a buffer. Dropping it, after the launch, makes later uses wait where they must.
 pub(crate) struct Use<'a> {
     pub(crate) guard: Option<SyncOnDrop<'a>>,
-    pub(crate) is_read: bool,
+    pub(crate) order: Order,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    Read,
+    Write,
+    /// cudarc records the event, if there is one.
+    Unordered,
 }
 
 impl Drop for Use<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(SyncOnDrop::Record(target @ Some(_))) = &mut self.guard
-            && self.is_read
+            && self.order != Order::Unordered
             && let Some((event, stream)) =
                 target.take_if(|(_, stream)| stream.context().is_managing_stream_synchronization())
         {
-            stream.context().record_err(lock().record(event, stream));
+            let mut reads = lock();
+            stream.context().record_err(match self.order {
+                Order::Read => reads.record(event, stream),
+                _ => stream.wait(event).and_then(|()| event.record(stream)),
+            });
         }
     }
 }

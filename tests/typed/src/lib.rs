@@ -9,6 +9,7 @@ pub mod arguments;
 pub mod failures;
 pub mod forms;
 pub mod limits;
+pub mod safety;
 pub mod specialized;
 pub mod views;
 

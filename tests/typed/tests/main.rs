@@ -13,6 +13,7 @@ mod limits;
 #[path = "../../host/mock.rs"]
 mod mock;
 mod refusals;
+mod safety;
 mod specialized;
 mod streams;
 mod views;

@@ -4,7 +4,7 @@ use super::{Atomic, Number, Scope};
 use crate::param::pointer_layout;
 use crate::{__bind, DeviceCopy, Param};
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-use crate::{param::single, views::Buffer};
+use crate::{__private::Access, param::single, views::Buffer};
 
 // SAFETY: the buffer is borrowed for writing, and `Sync` means that the scope holds the whole launch.
 unsafe impl<T: Number + DeviceCopy, S: Scope> Param for &[Atomic<T, S>]
@@ -13,7 +13,7 @@ where
 {
     const LAYOUT: u64 = pointer_layout::<T>("&[atomic]");
     type Scoped<'a> = &'a [Atomic<T, S>];
-    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> [u64; 2] { binder.write(buffer) });
+    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> [u64; 2] { binder.write_as(Access::Atomic, buffer) });
 }
 
 // SAFETY: the buffer is borrowed for writing, and `Sync` means that the scope holds the whole launch.
@@ -25,6 +25,6 @@ where
     type Scoped<'a> = &'a Atomic<T, S>;
     __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> u64 {
         let length = buffer.len();
-        single(binder.write(buffer)?, length, binder)
+        single(binder.write_as(Access::Atomic, buffer)?, length, binder)
     });
 }

@@ -1,7 +1,9 @@
 //! Which parts of a view belong to the calling thread.
 
-use core::iter::FusedIterator;
+use core::iter::{FusedIterator, Zip};
 
+#[cfg(target_os = "cuda")]
+use super::walk::{MayWalk, Walk};
 use crate::builtins::on_device;
 use crate::thread;
 
@@ -11,6 +13,7 @@ use crate::thread;
 ///
 /// Different positions that start within `sizes` must give parts that do not overlap, and `sizes` must be
 /// the same for all threads and at most `isize::MAX`.
+#[cfg_attr(target_os = "cuda", rustc_specialization_trait)]
 pub unsafe trait Partition {
     const AXES: usize;
     /// How much of `sizes` a part takes along each axis. The last part may be cut.
@@ -77,8 +80,14 @@ fn covers<V: Partition, const AXIS: usize>(counts: [usize; 3], stride: [usize; 3
 
 /// The first item of [`Parts`]. It needs no division, since the part's start is worked out anyway.
 #[inline(always)]
+#[cfg_attr(debug_assertions, track_caller)]
 pub(super) fn first_part<V: Partition>(view: V) -> Option<V::Item> {
     let (at, sizes) = (V::first(), view.sizes());
+    #[cfg(all(target_os = "cuda", debug_assertions))]
+    if thread::index() == 0 && Walk::of(&view).has_second_part(0) {
+        // SAFETY: one thread has this index.
+        unsafe { crate::record::report_unwritten_parts(core::panic::Location::caller()) }
+    }
     let starts_within = |axis: usize| axis >= V::AXES || at[axis].saturating_mul(V::PART[axis]) < sizes[axis];
     // SAFETY: it starts within the sizes, no other thread has this position, and the view is consumed.
     (starts_within(0) && starts_within(1) && starts_within(2)).then(|| unsafe { view.part(at) })
@@ -88,6 +97,36 @@ impl<V: Partition> Parts<V> {
     #[inline(always)]
     pub(super) fn new(view: V) -> Self {
         Self { view, next: V::first(), is_done: false }
+    }
+
+    /// [`Iterator::zip`], which between two views pairs the parts with the same index.
+    ///
+    /// # Panics
+    ///
+    /// If it would pair others: the views have several axes, their rows differ in length, and the launch is so
+    /// small that this thread gets more of a row of one than of the other.
+    #[inline(always)]
+    #[track_caller]
+    pub fn zip<U: IntoIterator>(self, other: U) -> Zip<Self, U::IntoIter> {
+        let other = other.into_iter();
+        #[cfg(target_os = "cuda")]
+        if V::AXES > 1
+            && let (Some(ours), Some(theirs)) = (self.walk(), other.walk())
+        {
+            assert!(
+                !ours.drifts_from(&theirs),
+                "zipped views differ in extent, and would pair different positions"
+            );
+        }
+        Iterator::zip(self, other)
+    }
+}
+
+#[cfg(target_os = "cuda")]
+impl<V: Partition> MayWalk for Parts<V> {
+    #[inline(always)]
+    fn walk(&self) -> Option<Walk> {
+        Some(Walk::of(&self.view))
     }
 }
 

@@ -34,6 +34,8 @@ mod elements;
 mod grid_stride;
 mod matrix;
 mod tiles;
+#[cfg(target_os = "cuda")]
+mod walk;
 mod warp_tiles;
 
 pub use self::blocks::{BlockElements, BlockRow, BlockRows, BlockTile, BlockTiles};
@@ -49,7 +51,10 @@ macro_rules! view {
     ([$($generics:tt)*] $view:ty => $item:ty) => {
         impl<$($generics)*> $view {
             /// The thread's first part with its index, unless there are more threads than parts.
+            ///
+            /// If there are fewer, the other parts stay as they are, and a debug build warns of that.
             #[inline(always)]
+            #[cfg_attr(debug_assertions, track_caller)]
             pub fn own(self) -> Option<$item> {
                 self.0.assume_not_null();
                 $crate::views::grid_stride::first_part(self)

@@ -1,6 +1,6 @@
 //! Turns the host's arguments into the values that a kernel receives.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr;
@@ -9,8 +9,9 @@ use std::sync::Arc;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, LaunchConfig, SyncOnDrop};
 
 use super::Entry;
+use super::overlap::{Access, Span, Spans};
 use crate::Error;
-use crate::reads::Use;
+use crate::reads::{Order, Use};
 
 /// Checks the arguments of one launch, in order.
 pub struct Binder<'a> {
@@ -22,6 +23,7 @@ pub struct Binder<'a> {
     /// In a graph, the memory that it keeps alive.
     pub(super) owned: Option<&'a [Range<u64>]>,
     pub(super) next_param: Cell<usize>,
+    pub(super) spans: RefCell<Spans>,
 }
 
 /// An argument as the kernel receives it. Dropping it makes other streams wait for the launch.
@@ -34,7 +36,7 @@ impl<'a, W> Bound<'a, W> {
     /// An argument that uses no buffer.
     #[inline]
     pub fn value(wire: W) -> Self {
-        Self { wire, _use: Use { guard: None, is_read: false } }
+        Self { wire, _use: Use { guard: None, order: Order::Unordered } }
     }
 
     /// The same use of a buffer, passed as another value.
@@ -60,8 +62,12 @@ impl Binder<'_> {
     /// The error for the current parameter.
     #[cold]
     pub fn refuse(&self, why: String) -> Error {
-        let param = self.entry.params.get(self.next_param.get()).map_or("_", |&(name, _)| name);
-        Error::Argument { kernel: self.entry.name.to_owned(), param: param.to_owned(), why }
+        let param = self.name_of(self.next_param.get()).to_owned();
+        Error::Argument { kernel: self.entry.name.to_owned(), param, why }
+    }
+
+    fn name_of(&self, param: usize) -> &'static str {
+        self.entry.params.get(param).map_or("_", |&(name, _)| name)
     }
 
     /// The launch's shape, unless it has no threads.
@@ -77,15 +83,35 @@ impl Binder<'_> {
     /// The address and the length of a buffer that the kernel reads.
     #[inline]
     pub fn read<'s, T>(&'s self, buffer: &'s dyn DevicePtr<T>) -> Result<Bound<'s, [u64; 2]>, Error> {
+        self.read_as(Access::Shared, buffer)
+    }
+
+    /// [`Self::read`], for a parameter that is no shared reference.
+    #[inline]
+    pub fn read_as<'s, T>(
+        &'s self,
+        access: Access,
+        buffer: &'s dyn DevicePtr<T>,
+    ) -> Result<Bound<'s, [u64; 2]>, Error> {
         self.check_context(buffer)?;
-        self.bind::<T>(buffer.len(), buffer.device_ptr(self.stream), true)
+        self.bind::<T>(buffer.len(), buffer.device_ptr(self.stream), Order::Read, access)
     }
 
     /// The address and the length of a buffer that the kernel may write.
     #[inline]
     pub fn write<'s, T>(&'s self, buffer: &'s mut dyn DevicePtrMut<T>) -> Result<Bound<'s, [u64; 2]>, Error> {
+        self.write_as(Access::Unique, buffer)
+    }
+
+    /// [`Self::write`], for a parameter that is no view.
+    #[inline]
+    pub fn write_as<'s, T>(
+        &'s self,
+        access: Access,
+        buffer: &'s mut dyn DevicePtrMut<T>,
+    ) -> Result<Bound<'s, [u64; 2]>, Error> {
         self.check_context(buffer)?;
-        self.bind::<T>(buffer.len(), buffer.device_ptr_mut(self.stream), false)
+        self.bind::<T>(buffer.len(), buffer.device_ptr_mut(self.stream), Order::Write, access)
     }
 
     #[inline]
@@ -103,23 +129,30 @@ impl Binder<'_> {
         &self,
         length: usize,
         (address, usage): (u64, SyncOnDrop<'s>),
-        is_read: bool,
+        order: Order,
+        access: Access,
     ) -> Result<Bound<'s, [u64; 2]>, Error> {
         // cudarc does not check `length * size_of::<T>()` for overflow, so the allocation may be too small.
         let bytes = length.checked_mul(size_of::<T>().max(1)).filter(|&bytes| bytes <= isize::MAX as usize);
         let is_empty = length == 0 || size_of::<T>() == 0;
-        let is_owned =
-            |range: &Range<u64>| range.start <= address && address + bytes.unwrap_or(0) as u64 <= range.end;
+        let end = address.saturating_add(bytes.unwrap_or(0) as u64);
+        let is_owned = |range: &Range<u64>| range.start <= address && end <= range.end;
+        let span = Span { bytes: address..end, access, param: self.next_param.get() };
         let why = if bytes.is_none() {
             format!("no buffer can hold {length} elements")
         } else if !is_empty && !address.is_multiple_of(align_of::<T>() as u64) {
             format!("the buffer is not aligned to {} bytes", align_of::<T>())
         } else if !is_empty && self.owned.is_some_and(|owned| !owned.iter().any(is_owned)) {
             "the graph does not own the buffer; hand it to `Graph::capture`".to_owned()
+        } else if !is_empty && let Err(other) = self.spans.borrow_mut().add(span) {
+            format!(
+                "the buffer overlaps that of `{}`, and the kernel may write one of them",
+                self.name_of(other)
+            )
         } else {
             // An empty buffer may have no allocation, but not even an empty slice may be null.
             let address = if is_empty { align_of::<T>() as u64 } else { address };
-            return Ok(Bound { wire: [address, length as u64], _use: Use { guard: Some(usage), is_read } });
+            return Ok(Bound { wire: [address, length as u64], _use: Use { guard: Some(usage), order } });
         };
         Err(self.refuse(why))
     }

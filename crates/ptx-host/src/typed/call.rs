@@ -1,7 +1,7 @@
 //! A kernel with its arguments, ready to launch.
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
@@ -112,8 +112,15 @@ impl<A: Arguments, R> KernelCall<A, R> {
         mut submit: impl FnMut(&Binder<'_>, &mut [*mut c_void]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (config, cooperative) = (loaded.resolve(&shape)?, Cell::new(shape.cooperative));
-        let binder =
-            Binder { entry: self.entry, stream, config, cooperative, owned, next_param: Cell::new(0) };
+        let binder = Binder {
+            entry: self.entry,
+            stream,
+            config,
+            cooperative,
+            owned,
+            next_param: Cell::new(0),
+            spans: RefCell::default(),
+        };
         self.arguments.bind(&binder, &mut |pointers| {
             let mut count = 0;
             for index in 0..pointers.len() {

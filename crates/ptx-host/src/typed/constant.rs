@@ -6,6 +6,7 @@
 
 use std::ffi::CString;
 use std::ptr;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use cudarc::driver::result::stream::StreamKind;
@@ -69,16 +70,27 @@ impl Writer {
         }
     }
 
+    /// Returns false, and writes nothing, if `is_kept` says so while no launch can start.
+    ///
     /// # Safety
     ///
     /// A `T` of at most [`CONSTANT_BANK_BYTES`] lies at `address`.
-    unsafe fn write<T>(&self, runtime: &Runtime, address: u64, value: &T) -> Result<(), DriverError> {
+    unsafe fn write<T>(
+        &self,
+        runtime: &Runtime,
+        address: u64,
+        value: &T,
+        is_kept: impl Fn() -> bool,
+    ) -> Result<bool, DriverError> {
         let (end, size) = (runtime.context.new_event(None)?, size_of::<T>());
         let writing = || runtime.constants.writing.write().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the handles are alive, `staging` is large enough, and no earlier copy still reads it.
         unsafe {
             ptr::copy_nonoverlapping(ptr::from_ref(value).cast(), self.staging, size);
             let mut guard = writing();
+            if is_kept() {
+                return Ok(false);
+            }
             for launch in runtime.recorded_ends() {
                 result::stream::wait_event(
                     self.stream,
@@ -93,7 +105,7 @@ impl Writer {
             result::stream::synchronize(self.stream)?;
         }
         *writing() = None;
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -113,7 +125,8 @@ pub unsafe fn set_constant<T>(
     let refuse =
         |why| Error::Constant { name: symbol.rsplit('$').next().unwrap_or_default().to_owned(), why };
     let missing = || refuse("the module does not have it; is it declared for the device too?");
-    let (module, runtime) = (module.load(context)?, Runtime::of(context));
+    let (prepared, runtime) = (module.prepared(context)?, Runtime::of(context));
+    let module = &prepared.module;
     let explain = |error: DriverError| runtime.explain(error);
     let name = CString::new(symbol).map_err(|_| missing())?;
     if module.manifest().interface.statics.is_empty() {
@@ -139,6 +152,16 @@ pub unsafe fn set_constant<T>(
             "it is laid out otherwise on the device; give its types #[repr(C)] and the same fields",
         ));
     }
+    let listed = module.manifest().interface.statics.iter().find(|item| item.name == symbol);
+    let is_kept = || {
+        let mut used = prepared.kernels.iter().filter(|own| own.is_used.load(Ordering::SeqCst));
+        used.any(|own| listed.is_some_and(|item| item.kept_by.contains(&own.kernel.signature.name)))
+    };
     // SAFETY: the caller answers for the place, which was seen to be within the variable.
-    unsafe { writer.write(runtime, address + offset as u64, value) }.map_err(explain)
+    if unsafe { writer.write(runtime, address + offset as u64, value, is_kept) }.map_err(explain)? {
+        return Ok(());
+    }
+    Err(refuse(
+        "a kernel that has run could have kept a reference to it in a static; set it first, or pass it as an argument",
+    ))
 }

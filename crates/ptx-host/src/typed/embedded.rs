@@ -1,5 +1,6 @@
 //! The module that `embed!` has compiled.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::sys::{CUdevice_attribute, CUfunction_attribute};
@@ -49,6 +50,8 @@ pub(super) struct PreparedKernel {
     pub(super) limits: Limits,
     pub(super) stack_bytes: usize,
     pub(super) specialized: Option<SpecializedEntry>,
+    /// Set before its first launch.
+    pub(super) is_used: AtomicBool,
 }
 
 impl Embedded {
@@ -139,7 +142,7 @@ impl PreparedKernel {
             stack_bytes = stack_bytes.max(kernel.stack_bytes()?);
             specialized = Some(SpecializedEntry { limits: widest_limits(&kernel)?, kernel, facts, resident });
         }
-        Ok(Self { kernel, limits, stack_bytes, specialized })
+        Ok(Self { kernel, limits, stack_bytes, specialized, is_used: AtomicBool::new(false) })
     }
 }
 

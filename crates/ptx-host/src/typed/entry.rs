@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::{CudaContext, DriverError, LaunchConfig, sys};
@@ -29,6 +30,7 @@ pub struct Entry {
     source: u64,
     /// Reads the kernel's `E` from the bytes that it left in a record.
     pub(super) read_error: unsafe fn(&[u8]) -> Box<dyn ErrorValue>,
+    pub(super) has_warned: AtomicBool,
     /// An append-only linked list with a node for each context, so that a lookup takes no lock.
     loaded: OnceLock<Box<Loaded>>,
 }
@@ -68,6 +70,7 @@ impl Entry {
             result_layout,
             source: 0,
             read_error,
+            has_warned: AtomicBool::new(false),
             loaded: OnceLock::new(),
         }
     }
@@ -90,6 +93,7 @@ impl Entry {
             result_layout: *result_layout,
             source: *source,
             read_error: instance.read_error,
+            has_warned: AtomicBool::new(false),
             loaded: OnceLock::new(),
         }
     }
@@ -139,6 +143,7 @@ impl Entry {
             }
             _ => runtime.explain(error),
         })?;
+        own.is_used.store(true, Ordering::SeqCst);
         let (number, has_statics) = (runtime.register(self), !manifest.interface.statics.is_empty());
         Ok(Box::new(Loaded {
             entry: self,

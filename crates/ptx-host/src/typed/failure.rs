@@ -1,9 +1,10 @@
-//! Reads a kernel's panic or `Err` from its slot.
+//! Reads a kernel's panic, `Err` or warning from its slot.
 
 use std::any::Any;
 use std::fmt;
+use std::sync::atomic::Ordering;
 
-use ptx_abi::launch::Origin;
+use ptx_abi::launch::{Origin, WarningRecord};
 
 use super::Entry;
 use super::slot::Slot;
@@ -85,5 +86,20 @@ impl Failure {
             Some(Self { tag: Tag(tag), error: Error::Returned(Box::new(returned)) })
         });
         panic.into_iter().chain(error).min_by_key(|failure| failure.tag)
+    }
+}
+
+/// Prints the first such warning of each kernel.
+#[cold]
+pub(super) fn warn_of_unwritten_parts(record: &WarningRecord, kernels: &[&'static Entry]) {
+    if let Some(entry) = kernels.get(Tag(record.origin.tag).kernel())
+        && !entry.has_warned.swap(true, Ordering::Relaxed)
+    {
+        eprintln!(
+            "warning: in kernel `{}`, `own` at {} leaves part of a view unwritten\n\
+             note: it gives a thread, warp or block only its first part; launch one for each, or use a `for` loop",
+            entry.name,
+            record.place()
+        );
     }
 }

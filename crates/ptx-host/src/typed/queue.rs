@@ -40,6 +40,13 @@ impl Queue {
         self.thread.is_none_or(|thread| thread == thread::current().id())
     }
 
+    /// Whether these owners are the last. The default and per-thread streams can always be named again.
+    pub(super) fn has_only_owners(&self, count: usize) -> bool {
+        !self.stream.cu_stream().is_null()
+            && !self.is_per_thread()
+            && Arc::strong_count(&self.stream) == count
+    }
+
     /// False for a stream that is being captured, since `cuStreamQuery` would invalidate the capture.
     pub(super) fn is_idle(&self) -> bool {
         self.is_usable_from_this_thread()

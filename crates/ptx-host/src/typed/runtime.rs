@@ -6,15 +6,16 @@
 //!
 //! Every launch takes the lock, so no call that may wait for the device is made under it.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cudarc::driver::{CudaContext, CudaEvent, DriverError};
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError};
 use ptx_abi::launch::Hidden;
 
 use super::Entry;
 use super::constant::Constants;
-use super::failure::{Failure, Tag};
+use super::failure::{Failure, Tag, warn_of_unwritten_parts};
 use super::queue::Queue;
 use super::slot::Slot;
 use crate::driver::RelaxedCapture;
@@ -166,19 +167,32 @@ impl Runtime {
     }
 
     /// Takes back the slots of streams that have finished without a wait, and so lets go of those streams.
-    /// If there are none, it makes more.
+    /// If there are none, it makes more. A failure stays for as long as someone could wait for it.
     #[cold]
     fn refill(&self) -> Result<(), DriverError> {
         let _relaxed = RelaxedCapture::enter();
-        let is_finished = |unclaimed: &mut Unclaimed| {
-            !unclaimed.is_reserved
-                && unclaimed.lent_from.is_none()
-                && unclaimed.queue.is_idle()
-                && !unclaimed.slot.has_failed()
-        };
         let mut state = self.lock();
-        let State { free, unclaimed, .. } = &mut *state;
-        free.extend(unclaimed.extract_if(.., is_finished).map(|unclaimed| unclaimed.slot));
+        state.reclaim_lent();
+        let State { kernels, free, unclaimed, .. } = &mut *state;
+        let mut holders: HashMap<*const CudaStream, usize> = HashMap::new();
+        for failed in unclaimed.iter().filter(|unclaimed| unclaimed.slot.has_failed()) {
+            *holders.entry(Arc::as_ptr(&failed.queue.stream)).or_default() += 1;
+        }
+        let is_finished = |Unclaimed { slot, queue, is_reserved, lent_from, .. }: &mut Unclaimed| {
+            let is_abandoned =
+                || holders.get(&Arc::as_ptr(&queue.stream)).is_some_and(|&ours| queue.has_only_owners(ours));
+            !*is_reserved && lent_from.is_none() && queue.is_idle() && (!slot.has_failed() || is_abandoned())
+        };
+        let finished: Vec<Unclaimed> = unclaimed.extract_if(.., is_finished).collect();
+        for Unclaimed { slot, .. } in finished {
+            if let Some(Failure { error: Error::Panic(panic), .. }) = Failure::first_in(&slot, kernels) {
+                eprintln!("warning: nothing waited on a stream that has been dropped, where {panic}");
+            }
+            if slot.has_failed() {
+                slot.clear();
+            }
+            free.push(slot);
+        }
         if !free.is_empty() {
             return Ok(());
         }
@@ -233,6 +247,9 @@ impl Runtime {
         unclaimed.retain_mut(|unclaimed| {
             if unclaimed.since > start || !unclaimed.queue.is(queue) {
                 return true;
+            }
+            if let Some(record) = unclaimed.slot.take_warning() {
+                warn_of_unwritten_parts(&record, kernels);
             }
             let has_failed = unclaimed.slot.has_failed();
             if has_failed {

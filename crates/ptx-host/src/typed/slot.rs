@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use cudarc::driver::{CudaEvent, CudaStream, DriverError, result, sys};
-use ptx_abi::launch::{Control, ErrorRecord, Origin, PanicRecord, Record};
+use ptx_abi::launch::{Control, ErrorRecord, Origin, PanicRecord, Record, WarningRecord};
 
 /// A control block on the device, and the record in mapped memory that it points to. Neither is ever freed.
 #[derive(Clone, Copy, Debug)]
@@ -98,6 +98,15 @@ impl Slot {
         // SAFETY: as for `panic`.
         (self.flags()[1].load(Ordering::Acquire) != 0)
             .then(|| unsafe { ptr::read(&raw const (*self.record).error) })
+    }
+
+    #[inline]
+    pub(super) fn take_warning(&self) -> Option<WarningRecord> {
+        // SAFETY: this only computes an address within the record.
+        let done = self.done(|record| unsafe { &raw mut (*record).warning.origin });
+        // SAFETY: the device writes nothing there while the flag is set, and any bytes are valid.
+        let read = || unsafe { ptr::read(&raw const (*self.record).warning) };
+        (done.load(Ordering::Acquire) != 0).then(read).inspect(|_| done.store(0, Ordering::Release))
     }
 
     #[inline]
