@@ -15,7 +15,8 @@ add_custom_target(rust_kernels
 
 add_executable(particles main.cu)
 add_dependencies(particles rust_kernels)
-target_include_directories(particles PRIVATE "${rust_out}")
+# In quotes, since nvcc would split the path at a comma.
+target_compile_options(particles PRIVATE "-I\"${rust_out}\"")
 target_link_libraries(particles PRIVATE "${rust_out}/libparticles.a")
 # With the shared runtime, the same program also runs on the simulator.
 set_target_properties(particles PROPERTIES CUDA_RUNTIME_LIBRARY Shared)

@@ -97,6 +97,7 @@ const USES: &str = r#"
         shape.Circle = {Shape::Tag::Circle, Circle{2}};
         List list = {};
         dim3 grid(sizeof(dim3_{}.M_LN2_), int(Shape::Tag::SEEK_SET_));
+        (void)grid;
         switch_<<<1, 1>>>({}, shape, Signed::default_, {}, {}, Pair_i8_2{}, &list, nullptr, {});
         return cudaGetLastError() || cudaDeviceSynchronize();
     }

@@ -58,7 +58,7 @@ fn compile_launches(library: &Path) -> Scratch {
     let folder = Scratch::new();
     let mut compile = nvcc_for_device(&folder);
     compile.args(["-c", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Wno-psabi", "-I"]);
-    succeed(compile.arg(library.with_file_name("")).arg(program("launches.cu")));
+    succeed(compile.arg(quoted(library.with_file_name(""))).arg(program("launches.cu")));
     succeed(nvcc_for_device(&folder).args(["launches.o", "-o", "main", "--cudart=shared"]).arg(library));
     folder
 }
@@ -155,7 +155,13 @@ fn a_relocatable_package_and_cxx_call_each_other() {
 
     let mut compile = nvcc(&folder);
     compile.args(["-rdc=true", "--cudart=shared", "-gencode=arch=compute_90,code=sm_90", "-o", "main", "-I"]);
-    succeed(compile.arg(built("")).arg(program("both_ways.cu")).arg(built("libboth_ways.a")).arg(&*LIBRARY));
+    succeed(
+        compile
+            .arg(quoted(built("")))
+            .arg(program("both_ways.cu"))
+            .arg(built("libboth_ways.a"))
+            .arg(&*LIBRARY),
+    );
     // The stand-in runs the PTX, so this is what shows that a GPU would find the kernel and its callee.
     let code = succeed(folder.command("cuobjdump").args(["--dump-sass", "--gpu-architecture=sm_90", "main"]));
     assert_mentions(&code, &["Function : lengths\n", "Function : cxx_length\n", "Function : rust_stretch\n"]);

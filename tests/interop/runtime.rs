@@ -28,7 +28,7 @@ fn a_cuda_program_runs_on_the_shared_runtime() {
 fn a_cuda_program_runs_on_the_static_stand_in() {
     needs_cuda_13();
     let folder = Scratch::new();
-    succeed(build(&folder).arg("-L").arg(dist("lib/sim")));
+    succeed(build(&folder).arg("-L").arg(quoted(dist("lib/sim"))));
     assert_eq!(succeed(&mut simulated(&folder, "main")), PRINTED);
 }
 

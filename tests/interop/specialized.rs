@@ -11,7 +11,7 @@ fn the_stubs_take_the_specialized_entry_where_its_facts_hold() {
     needs_cuda_13();
     let (folder, library) = (Scratch::new(), &*LIBRARY);
     let mut compile = nvcc(&folder);
-    compile.args(["--cudart=shared", "-o", "main", "-I"]).arg(library.with_file_name(""));
+    compile.args(["--cudart=shared", "-o", "main", "-I"]).arg(quoted(library.with_file_name("")));
     ptx_tests::succeed(compile.arg(program("specialized.cu")).arg(library));
     let printed =
         ptx_tests::succeed(simulated(&folder, "main").env("PTX_SIM_COUNTERS", folder.path("counts")));

@@ -15,7 +15,7 @@ fn the_stubs_follow_the_default_stream_and_wait_for_no_other() {
         let mut compile = nvcc(&folder);
         compile
             .args(["--default-stream", default, "--cudart=shared", "-o", "main", "-I"])
-            .arg(library.with_file_name(""));
+            .arg(quoted(library.with_file_name("")));
         succeed(compile.arg(program("streams.cu")).arg(library));
         assert_eq!(succeed(&mut simulated(&folder, "main")), "passed\n", "{default}");
     }

@@ -27,6 +27,11 @@ pub fn needs_cuda_13() {
     }
 }
 
+/// A folder for nvcc's `-I` or `-L`, which would take a comma for a separator.
+pub fn quoted(folder: PathBuf) -> String {
+    format!("\"{}\"", folder.display())
+}
+
 /// nvcc for the oldest architecture, whose code suits a link for any other.
 pub fn nvcc(folder: &Scratch) -> Command {
     nvcc_for("sm_75", folder)
@@ -39,7 +44,7 @@ pub fn nvcc_for_device(folder: &Scratch) -> Command {
 
 fn nvcc_for(architecture: &str, folder: &Scratch) -> Command {
     let mut command = folder.command("nvcc");
-    command.args([&format!("-arch={architecture}"), "-I"]).arg(program(""));
+    command.args([&format!("-arch={architecture}"), "-I"]).arg(quoted(program("")));
     command
 }
 

@@ -61,9 +61,9 @@ unsafe impl<T: DeviceCopy, const N: usize> Param for ArrayChunks<'_, T, N> {
 /// ```
 /// use ptx_device::views::Chunks;
 ///
-/// fn sort_runs(values: Chunks<u32>) {
+/// fn reverse_runs(values: Chunks<u32>) {
 ///     for (_, run) in values {
-///         run.sort_unstable();
+///         run.reverse();
 ///     }
 /// }
 /// ```

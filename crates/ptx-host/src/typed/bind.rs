@@ -137,7 +137,7 @@ impl Binder<'_> {
         let is_empty = length == 0 || size_of::<T>() == 0;
         let end = address.saturating_add(bytes.unwrap_or(0) as u64);
         let is_owned = |range: &Range<u64>| range.start <= address && end <= range.end;
-        let span = Span { bytes: address..end, access, param: self.next_param.get() };
+        let span = Span { start: address, end, access, param: self.next_param.get() };
         let why = if bytes.is_none() {
             format!("no buffer can hold {length} elements")
         } else if !is_empty && !address.is_multiple_of(align_of::<T>() as u64) {

@@ -10,6 +10,7 @@ use cudarc::driver::CudaStream;
 use ptx_abi::specialized::{Derived, Trailer};
 
 use super::entry::Loaded;
+use super::overlap::Spans;
 use super::queue::Queue;
 use super::{Binder, Entry, Launch};
 use crate::{Device, Error, Kernel, Shape, limits};
@@ -119,7 +120,7 @@ impl<A: Arguments, R> KernelCall<A, R> {
             cooperative,
             owned,
             next_param: Cell::new(0),
-            spans: RefCell::default(),
+            spans: RefCell::new(Spans::new()),
         };
         self.arguments.bind(&binder, &mut |pointers| {
             let mut count = 0;
