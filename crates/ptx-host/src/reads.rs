@@ -30,7 +30,9 @@ pub(crate) struct Use<'a> {
     pub(crate) order: Order,
 }
 
+/// It fills a word, since copying the padding after a byte would stall each launch.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 pub(crate) enum Order {
     Read,
     Write,

@@ -37,7 +37,7 @@ impl Spans {
     }
 
     /// Adds a span that is not empty, or returns the parameter of one that conflicts with it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, new: Span) -> Result<(), usize> {
         if new.access == Access::Raw {
             return Ok(());
