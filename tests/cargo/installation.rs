@@ -77,7 +77,7 @@ impl Machine {
         let clone = r#"git init -q && git add --all
             git -c user.name=test -c user.email=test@example.invalid commit --quiet --message=test
             git clone -q . "$THEIRS/demo" && cp -a "$RUSTC_CODEGEN_PTX_CACHE" "$THEIRS/cache"
-            ! git grep -F "$RUSTC_CODEGEN_PTX_CACHE"
+            if git grep -F "$RUSTC_CODEGEN_PTX_CACHE"; then exit 1; fi
             cd "$THEIRS/demo" && ln -sfn ../../crates "$THEIRS"/cache/release-*/dist/lib/crates
             export RUSTUP_HOME="${RUSTUP_HOME:-$HOME/.rustup}" HOME="$THEIRS" RUSTC_CODEGEN_PTX_CACHE="$THEIRS/cache"
             cargo ptx run --sim && grep -F "$THEIRS/cache" .cargo/ptx.toml"#;
