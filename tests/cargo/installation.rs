@@ -74,7 +74,7 @@ impl Machine {
 
         // A colleague has another home, in which the same installation lies under other paths.
         let home = Scratch::new();
-        let clone = r#"git init -q && git add --all
+        let clone = r#"THEIRS=${THEIRS%/} && git init -q && git add --all
             git -c user.name=test -c user.email=test@example.invalid commit --quiet --message=test
             git clone -q . "$THEIRS/demo" && cp -a "$RUSTC_CODEGEN_PTX_CACHE" "$THEIRS/cache"
             if git grep -F "$RUSTC_CODEGEN_PTX_CACHE"; then exit 1; fi
