@@ -2,10 +2,11 @@
 //! knows when it may no longer set the value. Only a static outlasts a launch and can hold a reference.
 
 use inkwell::module::Module;
-use rustc_data_structures::fx::{FxHashMap, FxHashSet, FxIndexSet};
+use rustc_data_structures::fx::{FxHashMap, FxHashSet};
 
 use super::inputs::Inputs;
 use crate::llvm::{self, Node, Space, address_space};
+use crate::passes::analysis::reachability::reachable;
 
 /// For each static in constant memory, the kernels that reach both it and a cell for references. It takes the
 /// module before optimization, so that all builds agree.
@@ -21,11 +22,7 @@ pub(super) fn keepers(inputs: &Inputs, module: &Module<'_>) -> FxHashMap<String,
         |node: &&Node<'_>| node.as_global().is_some() && address_space(node.value()) == Some(Space::Constant);
     let mut keepers: FxHashMap<String, Vec<String>> = FxHashMap::default();
     for kernel in inputs.kernels().filter(|_| !cells.is_empty()) {
-        let (mut reached, mut next) = (FxIndexSet::from_iter(named(&kernel.name)), 0);
-        while let Some(&global) = reached.get_index(next) {
-            reached.extend(global.references());
-            next += 1;
-        }
+        let reached = reachable(named(&kernel.name), Node::references);
         if reached.iter().any(|global| cells.contains(global)) {
             for constant in reached.iter().filter(is_constant) {
                 keepers.entry(constant.name().into_owned()).or_default().push(kernel.name.clone());

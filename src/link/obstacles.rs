@@ -11,6 +11,7 @@ use crate::errors::Obstacle;
 use crate::llvm::{self, Node, Space, Type, address_space};
 use crate::passes::analysis::call_graph::CallGraph;
 use crate::passes::analysis::may_wait::SYSTEM_CALLS;
+use crate::passes::analysis::reachability::reachable;
 use crate::passes::builtins::architecture;
 
 /// The prefixes of the intrinsics of LLVM's other targets.
@@ -62,12 +63,8 @@ pub(super) fn blocked_roots(
     }
     let mut blocked = Vec::new();
     for obstacle in obstacles {
-        let mut reaching = holders.remove(&obstacle).expect("inserted together");
-        let mut next = 0;
-        while let Some(&used) = reaching.get_index(next) {
-            reaching.extend(users.get(&used).into_iter().flatten());
-            next += 1;
-        }
+        let holding = holders.remove(&obstacle).expect("inserted together");
+        let reaching = reachable(holding, |used| users.get(&used).into_iter().flatten().copied());
         let is_root = |node: &Node<'_>| {
             node.as_global()
                 .is_some_and(|global| !global.is_declaration() && global.get_linkage() == Linkage::External)

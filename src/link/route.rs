@@ -9,7 +9,7 @@ use std::sync::Arc;
 use inkwell::context::Context;
 use inkwell::module::Module;
 use ptx_abi::builtins::OPERATING_SYSTEM;
-use rustc_data_structures::fx::{FxHashMap, FxIndexSet};
+use rustc_data_structures::fx::FxHashMap;
 use rustc_hir::def_id::LOCAL_CRATE;
 use rustc_session::Session;
 use rustc_span::{BytePos, SourceFile, Span};
@@ -19,6 +19,7 @@ use crate::builder::UNSUPPORTED_PREFIX;
 use crate::context::recorded_path;
 use crate::errors::{Obstacle, Step};
 use crate::llvm::{self, Machine, Node};
+use crate::passes::analysis::reachability::reachable;
 
 /// The shortest chain of uses from `root` to the obstacle in a module that is not yet optimized, innermost first.
 pub(super) fn find(
@@ -76,11 +77,7 @@ pub(super) fn find(
 
 /// The largest stack slot of the functions that `root` reaches.
 fn largest_variable(root: Node<'_>) -> Option<Node<'_>> {
-    let (machine, mut reached, mut next) = (Machine::portable(), FxIndexSet::from_iter([root]), 0);
-    while let Some(&global) = reached.get_index(next) {
-        reached.extend(global.references());
-        next += 1;
-    }
+    let (machine, reached) = (Machine::portable(), reachable([root], Node::references));
     let instructions = reached.into_iter().filter_map(Node::as_function).flat_map(llvm::instructions);
     instructions.min_by_key(|&slot| Reverse(machine.slot_bytes(slot)))
 }

@@ -5,6 +5,7 @@ use inkwell::values::FunctionValue;
 use rustc_data_structures::fx::FxIndexSet;
 use rustc_data_structures::graph::vec_graph::VecGraph;
 
+use super::reachability::reachable;
 use crate::llvm::{self, Node};
 
 /// Nodes are the module's functions in order, and then one that stands for any indirect call.
@@ -63,13 +64,8 @@ impl<'ll> CallGraph<'ll> {
     ) -> Vec<FunctionValue<'ll>> {
         let function = |index: usize| self.functions.get_index(index).and_then(|node| node.as_function());
         let graph: VecGraph<usize> = VecGraph::new(self.functions.len() + 1, edges);
-        let mut found: FxIndexSet<usize> =
-            (0..self.functions.len()).filter(|&index| function(index).is_some_and(&test)).collect();
-        let mut next = 0;
-        while let Some(&index) = found.get_index(next) {
-            found.extend(graph.successors(index));
-            next += 1;
-        }
+        let starts = (0..self.functions.len()).filter(|&index| function(index).is_some_and(&test));
+        let found = reachable(starts, |index| graph.successors(index).iter().copied());
         found.into_iter().filter_map(function).collect()
     }
 

@@ -11,5 +11,6 @@ pub(crate) mod lockstep;
 pub(crate) mod may_wait;
 pub(crate) mod parameters;
 pub(crate) mod ranges;
+pub(crate) mod reachability;
 pub(crate) mod symbolic;
 pub(crate) mod uniformity;

@@ -71,6 +71,13 @@ fn stride(axes: usize) -> [usize; 3] {
     }
 }
 
+/// How many parts there are along each axis.
+#[inline(always)]
+pub(super) fn counts<V: Partition>(view: &V) -> [usize; 3] {
+    let sizes = view.sizes();
+    [sizes[0].div_ceil(V::PART[0]), sizes[1].div_ceil(V::PART[1]), sizes[2].div_ceil(V::PART[2])]
+}
+
 /// Whether the link knows that no thread has a second part along this axis.
 #[inline(always)]
 fn covers<V: Partition, const AXIS: usize>(counts: [usize; 3], stride: [usize; 3]) -> bool {
@@ -135,9 +142,7 @@ impl<V: Partition> Iterator for Parts<V> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<V::Item> {
-        let (at, sizes) = (self.next, self.view.sizes());
-        let counts =
-            [sizes[0].div_ceil(V::PART[0]), sizes[1].div_ceil(V::PART[1]), sizes[2].div_ceil(V::PART[2])];
+        let (at, counts) = (self.next, counts(&self.view));
         let (first, stride) = (V::first(), V::stride());
         let is_last =
             covers::<V, 0>(counts, stride) & covers::<V, 1>(counts, stride) & covers::<V, 2>(counts, stride);

@@ -1,6 +1,6 @@
 //! The positions that a thread visits in a view, for the checks of `own` and `zip`.
 
-use super::grid_stride::Partition;
+use super::grid_stride::{Partition, counts};
 
 /// Along each axis it goes from `first` to below `counts`, in steps of `stride`.
 pub(super) struct Walk {
@@ -25,9 +25,7 @@ impl<I> MayWalk for I {
 impl Walk {
     #[inline(always)]
     pub(super) fn of<V: Partition>(view: &V) -> Self {
-        let ([x, y, z], [width, height, depth]) = (view.sizes(), V::PART);
-        let counts = [x.div_ceil(width), y.div_ceil(height), z.div_ceil(depth)];
-        Self { axes: V::AXES, first: V::first(), stride: V::stride(), counts }
+        Self { axes: V::AXES, first: V::first(), stride: V::stride(), counts: counts(view) }
     }
 
     #[inline(always)]
