@@ -212,7 +212,7 @@ impl Obstacle {
             }
             Self::SecondDynamicShared { .. } => "they would overlap; declare one, and pass its handle on",
             Self::TooMuchShared { .. } => {
-                "this is the largest buffer; shrink it, or make it a slice and give its size at launch"
+                "this is the largest buffer; shrink it. Only a `#[kernel]` with no shared slice can have more than 48 KiB, and up to 227"
             }
             Self::TooMuchStack { .. } => "keep large arrays in a buffer that the host passes",
             Self::ForeignIntrinsic(_) | Self::Unselectable { .. } | Self::Unsupported(_) => return None,

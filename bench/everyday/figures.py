@@ -123,6 +123,8 @@ def compare_values(case: Case, theirs: Run, ours: Run) -> str:
     pairs = [(theirs.result(name, like), ours.result(name, like)) for name, like in case.buffers.items()]
     if all(np.array_equal(like, a) for like, (a, _) in zip(case.buffers.values(), pairs)):
         raise Failure("the twin writes nothing")
+    if case.unordered:
+        pairs = [(np.sort(a), np.sort(b)) for a, b in pairs]
     if all(a.tobytes() == b.tobytes() for a, b in pairs):
         return "same"
     return "close" if case.tolerance and all(close(a, b, case.tolerance) for a, b in pairs) else "WRONG"

@@ -18,6 +18,7 @@ class Case:
     arguments: Mapping[str, Argument]  # in the order of the CUDA twin's parameters
     tolerance: float = 0.0  # only where the two sides sum in different orders
     samples: int = 8  # the threads to trace: more where the data decides how much a thread does
+    unordered: bool = False  # the order of the elements depends on the schedule
 
     @property
     def buffers(self) -> dict[str, Buffer]:

@@ -66,6 +66,10 @@ class Module:
             hidden = {"control": int(self.control), "tag": tag, "seed": 0, "stream": self.launches}
             values.append(encode(self.types, self.launch_types["hidden"], hidden))
             self.launches += 1
+            if "shared_bytes" in typed:
+                shared = typed["shared_bytes"]
+                most = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+                checked(driver.cuFuncSetAttribute(self.functions[tag], most, shared))
 
         buffers = [ctypes.create_string_buffer(value) for value in values]
         pointers = (ctypes.c_void_p * len(buffers))(*map(ctypes.addressof, buffers))

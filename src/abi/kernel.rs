@@ -4,10 +4,10 @@ use ptx_abi::{Kernel, Param};
 use rustc_abi::{BackendRepr, FieldsShape, PointerKind, Size, Variants};
 use rustc_middle::ty::layout::{HasTyCtxt, LayoutCx, LayoutOf, TyAndLayout};
 use rustc_middle::ty::{self, Instance, Ty, TyCtxt};
-use rustc_span::Symbol;
 use rustc_target::callconv::FnAbi;
 
 use super::layouts::{doc, type_name};
+use super::typed::is_item;
 use crate::errors;
 
 /// The most that the parameters of one kernel may total, from PTX 8.1.
@@ -24,6 +24,8 @@ pub(crate) const LENGTHS_ATTRIBUTE: &str = "ptx-lengths";
 pub(crate) const SIZES_ATTRIBUTE: &str = "ptx-sizes";
 /// `offset:0` for the start of each view, whose buffer no other argument reaches.
 pub(crate) const VIEWS_ATTRIBUTE: &str = "ptx-views";
+/// On each `#[kernel]`, whose launcher is ours.
+pub(crate) const TYPED_ATTRIBUTE: &str = "ptx-typed";
 /// On a `#[kernel]` that may get a specialized entry, the dimensions that it states.
 pub(crate) const SPECIALIZABLE_ATTRIBUTE: &str = "ptx-specializable";
 
@@ -101,6 +103,11 @@ fn in_all_parts<'tcx>(
     };
     of_part(cx, layout).unwrap_or_else(|| match (&layout.fields, &layout.variants) {
         _ if layout.is_zst() || layout.size.bytes() > PARAM_LIMIT => Vec::new(),
+        // Where there is no value, the host passes bytes of which all these facts hold.
+        _ if is_item(cx.tcx(), "ptx_optional", layout.ty) => {
+            let value = layout.ty.walk().nth(1).and_then(|value| cx.layout_of(value.as_type()?).ok());
+            value.map_or(Vec::new(), |value| shifted(in_all_parts(cx, value, of_part), 1).collect())
+        }
         (FieldsShape::Array { .. }, _) => {
             let element = within(0);
             (0..layout.fields.count()).flat_map(|index| shifted(element.clone(), index)).collect()
@@ -155,5 +162,5 @@ fn view_starts<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<N
 
 /// `ptx_device`'s `Raw`: a pointer, then sizes.
 fn is_view(tcx: TyCtxt<'_>, ty: Ty<'_>) -> bool {
-    ty.ty_adt_def().is_some_and(|adt| tcx.is_diagnostic_item(Symbol::intern("ptx_view"), adt.did()))
+    is_item(tcx, "ptx_view", ty)
 }

@@ -75,7 +75,7 @@ pub(crate) fn code_of(symbol: &str) -> &str {
     &symbol[..symbol.len() - 8]
 }
 
-fn is_item(tcx: TyCtxt<'_>, name: &str, ty: Ty<'_>) -> bool {
+pub(super) fn is_item(tcx: TyCtxt<'_>, name: &str, ty: Ty<'_>) -> bool {
     ty.ty_adt_def().is_some_and(|adt| tcx.is_diagnostic_item(Symbol::intern(name), adt.did()))
 }
 

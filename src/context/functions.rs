@@ -125,6 +125,8 @@ impl<'tcx> PreDefineCodegenMethods<'tcx> for CodegenCx<'_, '_, 'tcx> {
                     let bound = self.ll.context.create_string_attribute(key, &value);
                     function.add_attribute(AttributeLoc::Function, bound);
                 }
+                let is_typed = self.ll.context.create_string_attribute(kernel::TYPED_ATTRIBUTE, "");
+                function.add_attribute(AttributeLoc::Function, is_typed);
                 kernel.params.last_mut().expect("the trailer is a parameter").hidden = true;
                 kernel.typed = Some(declaration.typed);
             }

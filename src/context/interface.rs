@@ -27,7 +27,12 @@ impl<'tcx> CodegenCx<'_, '_, 'tcx> {
         if let Some(&trailer) = types.last().filter(|_| kernel.typed.is_some()) {
             let (launch, error) = (launch_types(tcx, trailer), error_type(trailer));
             interface.launch = launch.map(|launch| LaunchTypes::new(launch.map(type_name)));
-            kernel.cooperative = abi.args.iter().any(|arg| is_grid(tcx, arg.layout.ty));
+            kernel.cooperative = abi
+                .args
+                .iter()
+                .flat_map(|arg| arg.layout.ty.walk())
+                .filter_map(|part| part.as_type())
+                .any(|ty| is_grid(tcx, ty));
             kernel.error = error.map(type_name);
             types.extend(launch.into_iter().flatten().chain(error));
         }

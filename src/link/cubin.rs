@@ -3,7 +3,7 @@
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionFlags};
 use ptx_abi::nv_info::{self, Attribute, EIATTR_MIN_STACK_SIZE, EIATTR_NUM_BARRIERS, EIATTR_REGCOUNT};
-use ptx_abi::{Cubin, CubinKernel, Kernel, Recursion};
+use ptx_abi::{Cubin, CubinKernel, Kernel};
 
 use super::program::Program;
 use super::toolkit::Assembled;
@@ -43,7 +43,8 @@ pub(super) fn describe(assembled: &Assembled, arch: Arch, program: &Program) -> 
     let elf = Elf::parse(&assembled.cubin[..]).map_err(|error| error.to_string())?;
     let module_attributes =
         if program.kernels.is_empty() { Vec::new() } else { attributes(&elf, ".nv.info")? };
-    let bounds = program.calls.stack_bounds(|function| assembled.frames.get(function).copied().unwrap_or(0));
+    let frame = |function: &str| assembled.frames.get(function).copied().unwrap_or(0);
+    let bounds = program.calls.stack_bounds(frame);
     let describe_entry = |kernel: &Kernel| {
         let symbol =
             elf.symbol_by_name(&kernel.name).ok_or_else(|| format!("it has no kernel `{}`", kernel.name))?;
@@ -71,8 +72,7 @@ pub(super) fn describe(assembled: &Assembled, arch: Arch, program: &Program) -> 
             stack,
         );
         described.barriers = barriers(&elf, kernel)?;
-        described.recursion =
-            stack.is_none().then(|| Recursion::new(bound.base, bound.per_call.unwrap_or(0)));
+        described.recursion = stack.is_none().then(|| bound.recursion(frame(&kernel.name)));
         Ok::<_, String>(described)
     };
     let describe_kernel = |kernel: &Kernel| {

@@ -23,7 +23,7 @@ use crate::config::Config;
 use crate::errors::{self, Obstacle};
 use crate::llvm::{self, Machine, Node};
 use crate::passes::analysis::call_graph::CallGraph;
-use crate::passes::builtins::spaces;
+use crate::passes::builtins::{large_shared, spaces};
 use crate::passes::{self, Manager, Stage};
 
 /// The start of every name in NVIDIA's libdevice.
@@ -91,6 +91,9 @@ impl Linker<'_> {
             if let Some(typed) = &mut kernel.typed {
                 typed.specialized = passes::specialized_entry(&module, &kernel.name);
                 typed.specialized.iter_mut().for_each(|entry| rename(&mut entry.name));
+                let entries = typed.specialized.iter().map(|entry| &entry.name).chain([&kernel.name]);
+                typed.shared_bytes =
+                    entries.map(|name| large_shared::moved_bytes(&module, name)).max().unwrap_or(0);
             }
         }
         kernels.sort_by(|a, b| a.name.cmp(&b.name));
@@ -186,7 +189,7 @@ impl Linker<'_> {
     }
 
     fn check_sizes(&self, module: &Module<'_>, machine: &Machine) {
-        self.refuse(machine, &spaces::oversized_kernels(module, machine));
+        self.refuse(machine, &large_shared::oversized_kernels(module, machine));
         self.refuse(machine, &stack::oversized_variables(module, machine, MAX_STACK_BYTES));
         let bytes = spaces::constant_bytes(module, machine);
         if bytes > CONSTANT_LIMIT {

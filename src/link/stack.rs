@@ -1,6 +1,7 @@
 //! Bounds each kernel's stack, from the call graph and the frames that `ptxas` reports.
 
 use inkwell::module::Module;
+use ptx_abi::Recursion;
 use rustc_data_structures::fx::FxHashMap;
 use rustc_data_structures::graph::scc::Sccs;
 use rustc_data_structures::graph::vec_graph::VecGraph;
@@ -42,6 +43,20 @@ pub(super) struct StackBound {
     pub(super) base: u32,
     /// `None` if no recursion is possible.
     pub(super) per_call: Option<u32>,
+    /// The most that is taken from the check of the stack in one recursive function to the next.
+    between_checks: u32,
+}
+
+/// Beyond the frames in the cubin. A driver that compiles the PTX, or the simulator, lays them out otherwise.
+const SLACK: u32 = 256;
+
+impl StackBound {
+    /// For a kernel whose own frame has this size.
+    pub(super) fn recursion(self, frame: u32) -> Recursion {
+        let mut recursion = Recursion::new(self.base.saturating_add(SLACK), self.per_call.unwrap_or(0));
+        recursion.reserve = frame.saturating_add(self.between_checks).saturating_add(SLACK);
+        recursion
+    }
 }
 
 impl Calls {
@@ -68,7 +83,9 @@ impl Calls {
             let below = || cycles.successors(cycle).iter().map(|&callee| bounds[callee]);
             let base = bounds[cycle].base.saturating_add(below().map(|bound| bound.base).max().unwrap_or(0));
             let per_call = below().map(|bound| bound.per_call).fold(bounds[cycle].per_call, Ord::max);
-            bounds[cycle] = StackBound { base, per_call };
+            let own = bounds[cycle].per_call.map_or(0, |_| base);
+            let between_checks = below().map(|bound| bound.between_checks).fold(own, Ord::max);
+            bounds[cycle] = StackBound { base, per_call, between_checks };
         }
         self.names
             .iter()

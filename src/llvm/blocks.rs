@@ -240,9 +240,17 @@ impl<'ll> Emitter<'_, 'll> {
 
     /// Moves an instruction, which keeps its source line.
     pub(crate) fn move_after(&self, instruction: Node<'ll>, other: Node<'ll>) {
+        self.reinsert(instruction, || self.go_after(other));
+    }
+
+    pub(crate) fn move_before(&self, instruction: Node<'ll>, other: Node<'ll>) {
+        self.reinsert(instruction, || self.go_before(other));
+    }
+
+    fn reinsert(&self, instruction: Node<'ll>, go: impl FnOnce()) {
         let instruction = instruction.as_instruction().expect("an instruction");
         instruction.remove_from_basic_block();
-        self.go_after(other);
+        go();
         self.unset_current_debug_location();
         self.insert_instruction(&instruction, None);
     }

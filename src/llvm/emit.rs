@@ -260,6 +260,21 @@ impl<'a, 'll> Emitter<'a, 'll> {
     }
 
     /// With constant operands this folds to a constant, and needs no position.
+    /// The generic address of a new constant in global memory.
+    pub(crate) fn global_text(&self, text: &[u8]) -> Value<'ll> {
+        let bytes = self.bytes(text);
+        let global = self.module.add_global(bytes.get_type(), Some(Space::Global.into()), "message");
+        global.set_initializer(&bytes);
+        global.set_constant(true);
+        global.set_unnamed_addr(true);
+        global.set_linkage(inkwell::module::Linkage::Internal);
+        self.constant_cast(
+            InstructionOpcode::AddrSpaceCast,
+            Node::from(global).value(),
+            self.pointer(Space::Generic),
+        )
+    }
+
     pub(crate) fn gep(
         &self,
         ty: Type<'ll>,

@@ -5,8 +5,8 @@ use std::mem::take;
 use rustc_session::config::OptLevel;
 
 use super::builtins::{
-    architecture, barriers, block_facts, coordinates, hidden_state, panics, scoped_atomics, spaces,
-    unroll_hints,
+    architecture, barriers, block_facts, coordinates, hidden_state, large_shared, panics, scoped_atomics,
+    spaces, stack_checks, stopping, unroll_hints,
 };
 use super::legalize::{
     self, acquire_loads, aliasing, atomics, coherent_loads, constant_addresses, debug_registers,
@@ -87,6 +87,7 @@ const SIMPLIFY_ITERATORS: &str = "cgscc(inline,function-attrs,function(sroa,\
     early-cse<memssa>,jump-threading,correlated-propagation,simplifycfg,instcombine<no-verify-fixpoint>))";
 const UNOPTIMIZED: &str = "always-inline,function(lower-constant-intrinsics,sroa,simplifycfg),globaldce";
 const CLEAN_UP_IDIOMS: &str = "always-inline,function(instcombine<no-verify-fixpoint>,simplifycfg),globaldce";
+const CLEAN_UP_STACK_CHECKS: &str = "always-inline,globaldce,deadargelim,function(adce)";
 
 use Action::{Llvm, LlvmAfter, LlvmAsForCpu, Ours};
 
@@ -105,6 +106,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
     (Stage::Optimize, &[
         required("llvm-globaldce", always, Llvm("globaldce")),
         required("configure-panics", always, Ours(|l| panics::configure(&l.ll, l.machine, l.config.panics))),
+        required("check-stack", always, Ours(|l| stack_checks::insert(&l.ll))),
         required("pass-hidden-state", always, Ours(|l| hidden_state::pass_along(&l.ll))),
         required("drop-noalias", always, Ours(|l| aliasing::withdraw_across_barriers(l.ll.module))),
         optional("allow-fusion", |c| c.fmad, Ours(|l| fusion::allow(l.ll.module))),
@@ -125,6 +127,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         // LLVM's `indvars` rewrites the checks in a loop past recognition. Unrolling shows more of them later.
         optional("hoist-checks", specializing, Ours(|l| hoist_checks::hoist(&l.ll, l.machine, &mut l.entries))),
         optional("llvm-pre-link", optimized, Llvm("thinlto-pre-link<{level}>")),
+        optional("prune-stack-checks", optimized, Ours(|l| stack_checks::prune(&l.ll, false))),
         required("state-block-facts", always, Ours(|l| block_facts::state(&l.ll))),
         required("llvm-unoptimized", |c| !optimized(c), Llvm(UNOPTIMIZED)),
         optional("llvm-rotate-loops", optimized, LlvmAsForCpu("function(jump-threading,simplifycfg,loop(loop-rotate))")),
@@ -146,6 +149,8 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         optional("mark-invariant-loads", optimized, Ours(|l| invariant_loads::mark(&l.ll, l.machine))),
         optional("separate-views", optimized, Ours(|l| views::separate(&l.ll))),
         required("llvm-default", optimized, Llvm("default<{level}>")),
+        optional("prune-stack-checks", optimized, Ours(|l| stack_checks::prune(&l.ll, true))),
+        optional("llvm-inline-stack-checks", optimized, LlvmAfter(&["prune-stack-checks"], CLEAN_UP_STACK_CHECKS)),
         required("inline-checks", optimized, Ours(|l| crowds::inline(&l.ll, l.machine))),
         // With line tables, each trap keeps the line of its check.
         optional("share-traps", |c| for_speed(c) && (!c.line_info || c.inspect), Ours(|l| share_traps::share(l.ll.module))),
@@ -157,9 +162,12 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         optional("llvm-clean-up", for_speed, LlvmAfter(&["widen-copies", "chain-carries", "chain-products"], CLEAN_UP_IDIOMS)),
         optional("mark-invariant-loads", optimized, Ours(|l| invariant_loads::mark(&l.ll, l.machine))),
         optional("sink-stores", for_speed, Ours(|l| views::sink_stores(&l.ll))),
+        required("lower-stack-pointers", always, Ours(|l| stack_checks::lower_pointers(&l.ll))),
         required("place-shared", always, Ours(|l| spaces::place_variables(&l.ll))),
+        required("move-large-shared", always, Ours(|l| large_shared::move_to_dynamic(&l.ll, l.machine))),
     ]),
     (Stage::Legalize, &[
+        required("stop-waiters", always, Ours(|l| stopping::insert_checks(&l.ll, l.machine))),
         required("lower-exits", always, Ours(|l| panics::lower_exits(&l.ll))),
         required("lower-global-pointers", always, Ours(|l| panics::lower_global_pointers(&l.ll))),
         optional("mark-global-pointers", optimized, Ours(|l| global_pointers::mark(&l.ll))),

@@ -8,6 +8,10 @@ pub const PREFIX: &str = "__ptx_";
 pub const RUNTIME_PREFIX: &str = "__ptx_runtime_";
 /// Reports a panic from its text, a string, three integers and its location.
 pub const RUNTIME_PANIC: &str = "__ptx_runtime_panic";
+/// Panics, at a file and a line, if the stack is nearly full. The link puts a call into each recursive function.
+pub const RUNTIME_CHECK_STACK: &str = "__ptx_runtime_check_stack";
+/// Starts the device library's own assembly, which waits only at the warp operations that it shows.
+pub const LIBRARY_ASM: &str = "// ptx-device";
 /// What the device's `std` calls in place of the operating system. Nothing defines it.
 pub const OPERATING_SYSTEM: &str = "__ptx_operating_system";
 /// Goes on as `80$cp.async`. The function does nothing, and exists from that architecture on.
@@ -61,6 +65,8 @@ builtins! {
     PANIC_DETAIL = safe fn __ptx_panic_detail() -> crate::launch::PanicDetail;
     /// Ends the calling thread.
     EXIT = safe fn __ptx_exit() -> !;
+    /// Where the calling function's frame ends, in local memory.
+    STACK_POINTER = safe fn __ptx_stack_pointer() -> u32;
     /// Returns its argument, which must point to global memory.
     AS_GLOBAL = unsafe fn __ptx_as_global(pointer: *mut u8) -> *mut u8;
 
@@ -80,9 +86,13 @@ builtins! {
     GET_GENERATOR = safe fn __ptx_get_generator() -> *mut u8;
     /// In an entry, whether the kernel reaches that getter.
     USES_GENERATOR = unsafe fn __ptx_uses_generator() -> bool;
-    /// Whether a panic must trap, since other threads may wait for this one. The link sets it.
-    SET_MAY_WAIT = unsafe fn __ptx_set_may_wait(may_wait: u32);
-    GET_MAY_WAIT = safe fn __ptx_get_may_wait() -> u32;
+    /// An [`OnPanic`], which the link sets.
+    SET_ON_PANIC = unsafe fn __ptx_set_on_panic(response: u32);
+    GET_ON_PANIC = safe fn __ptx_get_on_panic() -> u32;
+    /// The entry's stack pointer, and above it the bytes that calls may take. Zero of those means no limit.
+    SET_STACK = unsafe fn __ptx_set_stack(stack: u64);
+    GET_STACK = safe fn __ptx_get_stack() -> u64;
+    USES_STACK = unsafe fn __ptx_uses_stack() -> bool;
 }
 
 macro_rules! numbered {
@@ -103,8 +113,11 @@ macro_rules! numbered {
 numbered! {
     /// `CompareExchange` takes the expected value, then the new one.
     Operation { Load, Store, CompareExchange, Swap, Add, And, Or, Xor, Min, Max, UnsignedMin, UnsignedMax, FloatAdd }
-    Ordering { Relaxed, Acquire, Release, AcqRel, SeqCst }
+    /// `Unordered` is for a load that is made once, and synchronizes with nothing.
+    Ordering { Relaxed, Acquire, Release, AcqRel, SeqCst, Unordered }
     Scope { Block, Device, System }
+    /// What a panic does beside ending its thread: nothing, end those that wait for it, or end the launch.
+    OnPanic { Exit, Stop, Trap }
     /// The results of the functions of `ptx_device::thread` with these names.
     Coordinate { Index, Count, Position, Extent, Block }
 }

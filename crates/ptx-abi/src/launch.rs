@@ -26,17 +26,23 @@ pub struct Control {
     pub panic_claim: u64,
     /// Zero until a thread has claimed the record's error.
     pub error_claim: u32,
+    /// Not zero once a thread that others may wait for has panicked. Those then exit too.
+    #[doc(hidden)]
+    pub stopping: u32,
+    /// The counter of grid-wide barriers, which a panic may leave at any value.
+    pub grid_barrier: u32,
     /// How often the graph that holds the launch has run before.
     pub replays: u32,
-    /// The counter of grid-wide barriers.
-    pub grid_barrier: u32,
+    /// The bytes of stack that recursion may take before it is a panic, or zero for no check.
+    #[doc(hidden)]
+    pub stack_budget: u32,
 }
 
 impl Control {
     pub const WRITTEN: u64 = u64::MAX;
 
     /// The offset and the length of the bytes to clear once a failure has been read.
-    pub const CLAIMS: (usize, usize) = (core::mem::offset_of!(Self, panic_claim), 12);
+    pub const CLAIMS: (usize, usize) = (core::mem::offset_of!(Self, panic_claim), 20);
 }
 
 /// The first panic and the first `Err`. They are apart so that an `Err` cannot hide a panic.

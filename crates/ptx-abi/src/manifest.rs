@@ -72,6 +72,9 @@ pub struct Typed {
     pub block: Option<[u32; 3]>,
     /// The grid and the block must have size 1 in every further dimension.
     pub dimensions: u32,
+    /// The bytes of dynamic shared memory that each launch needs, for buffers that do not fit statically.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub shared_bytes: u32,
     /// A second entry, for the launches of which its facts hold.
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -85,7 +88,7 @@ pub struct Typed {
 
 impl Typed {
     pub fn new(name: String, layouts: Vec<String>, block: Option<[u32; 3]>, dimensions: u32) -> Self {
-        Self { name, layouts, block, dimensions, specialized: None, instance: None }
+        Self { name, layouts, block, dimensions, shared_bytes: 0, specialized: None, instance: None }
     }
 
     /// The fingerprint of the source.
@@ -136,6 +139,10 @@ fn is_zero(count: &u32) -> bool {
 pub struct Recursion {
     pub base: u32,
     pub per_call: u32,
+    /// The part of `base` that recursion must leave: the entry's frame, and what the deepest call goes on to need.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub reserve: u32,
 }
 
 /// Why a manifest could not be read.
@@ -165,10 +172,21 @@ impl Manifest {
     /// The bytes of stack that a host reserves for each thread of a kernel: enough for eight recursive calls,
     /// and at least 4 KiB. It is zero if the driver works it out by itself, and `None` with no cubin to tell.
     pub fn stack_to_reserve(&self, kernel: &str) -> Option<u64> {
+        let bytes =
+            |Recursion { base, per_call, .. }| (u64::from(base) + 8 * u64::from(per_call)).max(4 << 10);
+        self.most_of_recursion(kernel, bytes)
+    }
+
+    /// The most [`Recursion::reserve`] of a kernel. It is zero if that cannot recurse, and `None` with no cubin.
+    #[doc(hidden)]
+    pub fn stack_reserve(&self, kernel: &str) -> Option<u64> {
+        self.most_of_recursion(kernel, |recursion| recursion.reserve.into())
+    }
+
+    fn most_of_recursion(&self, kernel: &str, bytes: impl Fn(Recursion) -> u64) -> Option<u64> {
         let builds = self.cubins.iter().flat_map(|cubin| &cubin.kernels).filter(|build| build.name == kernel);
-        let bytes = |Recursion { base, per_call }| (u64::from(base) + 8 * u64::from(per_call)).max(4 << 10);
         let entries = builds.flat_map(|build| [Some(build), build.specialized.as_deref()]).flatten();
-        entries.map(|entry| entry.recursion.map_or(0, bytes)).max()
+        entries.map(|entry| entry.recursion.map_or(0, &bytes)).max()
     }
 
     pub fn from_json(text: &str) -> Result<Self, ManifestError> {
@@ -229,6 +247,6 @@ impl CubinKernel {
 
 impl Recursion {
     pub fn new(base: u32, per_call: u32) -> Self {
-        Self { base, per_call }
+        Self { base, per_call, reserve: 0 }
     }
 }

@@ -68,7 +68,12 @@ impl<const CAPACITY: usize> Text<CAPACITY> {
 impl fmt::Display for Panic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { kernel, message, file, line, column, block, thread, trapped } = self;
-        write!(formatter, "kernel `{kernel}` panicked at {file}:{line}:{column}")?;
+        write!(formatter, "kernel `{kernel}` panicked at {file}")?;
+        // A stack overflow has no column, and without line tables a function's name for its file.
+        [line, column]
+            .into_iter()
+            .filter(|&&number| number != 0)
+            .try_for_each(|number| write!(formatter, ":{number}"))?;
         write!(formatter, " in block {block:?}, thread {thread:?}:\n{message}")?;
         if *trapped {
             formatter.write_str(

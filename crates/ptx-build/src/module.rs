@@ -136,7 +136,7 @@ fn merge_manifests(invocations: &[Invocation], out: &Path) -> Result<Value> {
     let mut merged = read(&invocations[0])?;
     for invocation in &invocations[1..] {
         let mut manifest = read(invocation)?;
-        drop_differing_facts(&mut merged, &mut manifest);
+        reconcile(&mut merged, &mut manifest);
         let [first, other] = [&merged, &manifest].map(|manifest| list(&manifest["kernels"]));
         let mut all = first.iter().chain(other);
         if let Some(mismatch) = all.find(|kernel| !first.contains(kernel) || !other.contains(kernel)) {
@@ -152,13 +152,16 @@ fn merge_manifests(invocations: &[Invocation], out: &Path) -> Result<Value> {
 }
 
 /// The launcher cannot tell which architecture's code the driver has taken, so a kernel whose specialized entries
-/// need different facts is left with its general one.
-fn drop_differing_facts(first: &mut Value, other: &mut Value) {
+/// need different facts is left with its general one, and each gets the most shared memory that any needs.
+fn reconcile(first: &mut Value, other: &mut Value) {
     let [first, other] =
         [first, other].map(|manifest| manifest["kernels"].as_array_mut().into_iter().flatten());
-    for (a, b) in first.zip(other).filter(|(a, b)| a["typed"]["specialized"] != b["typed"]["specialized"]) {
+    for (a, b) in first.zip(other) {
+        let facts_differ = a["typed"]["specialized"] != b["typed"]["specialized"];
+        let shared_bytes = a["typed"]["shared_bytes"].as_u64().max(b["typed"]["shared_bytes"].as_u64());
         for typed in [a, b].into_iter().filter_map(|kernel| kernel.get_mut("typed")?.as_object_mut()) {
-            typed.remove("specialized");
+            typed.retain(|key, _| !facts_differ || key != "specialized");
+            typed.extend(shared_bytes.map(|bytes| ("shared_bytes".to_owned(), bytes.into())));
         }
     }
 }

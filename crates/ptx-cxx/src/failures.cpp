@@ -55,6 +55,7 @@ bool take_error(Mailbox &box, bool is_healthy, Error &error) {
         error.line = panic.line, error.column = panic.column, error.trapped = panic.trapped;
         take_origin(panic.origin, Error::Kind::Panic, error);
         panic = {};
+        release(offsetof(Control, stopping), sizeof(Control::stopping) + sizeof(Control::grid_barrier));
         release(offsetof(Control, panic_claim), sizeof(Control::panic_claim));
     } else if (box.record.error.origin.done) {
         static_assert(sizeof error.value == sizeof box.record.error.value, "");

@@ -112,6 +112,10 @@ fn stub(
         ),
         None => ("", format!("{entry}.stubs[{is_per_thread}]")),
     };
+    let room = match kernel.typed.as_ref().map_or(0, |typed| typed.shared_bytes) {
+        0 => String::new(),
+        bytes => format!("    if (!rust_ptx::make_room(entry, {bytes}, shape)) return;\n"),
+    };
     let launch = if kernel.cooperative { "cudaLaunchCooperativeKernel" } else { "cudaLaunchKernel" };
     let suffix = if is_per_thread { "_ptsz" } else { "" };
     format!(
@@ -120,7 +124,7 @@ fn stub(
     rust_ptx::Shape shape;
     if (!shape.pop()) return;
 {prepare}{trailer}    const void *entry = {chosen};
-    rust_ptx::{launch}{suffix}(entry, shape.grid, shape.block, args, shape.shared, shape.stream);
+{room}    rust_ptx::{launch}{suffix}(entry, shape.grid, shape.block, args, shape.shared, shape.stream);
 }}
 "
     )

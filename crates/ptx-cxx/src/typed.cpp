@@ -22,6 +22,7 @@ int cudaDeviceGetLimit(size_t *value, int limit);
 int cudaDeviceSetLimit(int limit, size_t value);
 int cudaDeviceGetAttribute(int *value, int attribute, int device);
 int cudaFuncGetAttributes(FunctionAttributes *attributes, const void *stub);
+int cudaFuncSetAttribute(const void *stub, int attribute, int value);
 int cudaMemGetInfo(size_t *free, size_t *total);
 int cudaMalloc(void **address, size_t size);
 int cudaHostRegister(void *address, size_t size, unsigned flags);
@@ -37,6 +38,7 @@ namespace {
 
 enum { NON_BLOCKING = 1, HOST_TO_DEVICE = 1, MAPPED = 2, RELAXED_CAPTURE = 2, STACK_SIZE = 0, PER_THREAD = 2 };
 enum { MULTIPROCESSORS = 16, THREADS_PER_MULTIPROCESSOR = 39 };
+enum { MAX_DYNAMIC_SHARED = 8 };
 enum { PAGE = 4096, MAILBOXES = 32 };
 
 struct Batch;
@@ -189,6 +191,12 @@ bool allows(const Kernel &kernel, const Shape &shape) {
     return (!kernel.block.x || !memcmp(&kernel.block, &shape.block, sizeof(Dim3))) &&
            (kernel.dimensions >= 2 || (shape.grid.y == 1 && shape.block.y == 1)) &&
            (kernel.dimensions >= 3 || (shape.grid.z == 1 && shape.block.z == 1));
+}
+
+// For a kernel whose large shared buffers are in dynamic memory, for which it has no other use.
+inline bool make_room(const void *entry, int bytes, Shape &shape) {
+    shape.shared = bytes;
+    return !cudaFuncSetAttribute(entry, MAX_DYNAMIC_SHARED, bytes);
 }
 
 // Whether to go on with the launch.

@@ -22,6 +22,7 @@
 
 use crate::barrier::Barrier;
 use crate::builtins::{all_threads_arrive, on_device};
+use crate::striped::Stripe;
 use crate::warp::{self, LaneMask};
 use crate::{Plain, shared, thread};
 
@@ -29,7 +30,7 @@ const MAX_WARPS: usize = 32;
 
 /// Waits for the other threads, and orders the memory accesses before it with those after it.
 ///
-/// A [shared buffer](mod@crate::shared) has a barrier of its own. This one is for atomics and raw pointers.
+/// A [shared buffer](mod@crate::shared) has a barrier of its own. This one is for cells, atomics and raw pointers.
 ///
 /// ```
 /// use core::sync::atomic::Ordering::Relaxed;
@@ -107,7 +108,7 @@ pub fn all(vote: bool) -> bool {
 #[track_caller]
 pub fn reduce<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     let all_arrive = all_threads_arrive();
-    let lanes = LaneMask::new(all_arrive);
+    let lanes: LaneMask = LaneMask::new(all_arrive);
     let totals = WarpTotals::gather(lanes.reduce(value, &combine), lanes, all_arrive);
     if totals.present == u32::MAX {
         return (1..warps()).map(|warp| totals.slot(warp)).fold(totals.slot(0), combine);
@@ -134,7 +135,7 @@ pub fn reduce<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 #[track_caller]
 pub fn scan<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
     let all_arrive = all_threads_arrive();
-    let lanes = LaneMask::new(all_arrive);
+    let lanes: LaneMask = LaneMask::new(all_arrive);
     let in_warp = lanes.scan(value, &combine);
     WarpTotals::gather(in_warp, lanes, all_arrive)
         .of_lower_warps()
@@ -152,11 +153,66 @@ pub fn scan<T: Plain + Copy>(value: T, combine: impl Fn(T, T) -> T) -> T {
 #[track_caller]
 pub fn exclusive_scan<T: Plain + Copy>(value: T, initial: T, combine: impl Fn(T, T) -> T) -> T {
     let all_arrive = all_threads_arrive();
-    let lanes = LaneMask::new(all_arrive);
+    let lanes: LaneMask = LaneMask::new(all_arrive);
     let in_warp = lanes.scan(value, &combine);
     let previous = lanes.previous(in_warp);
     let start = WarpTotals::gather(in_warp, lanes, all_arrive).of_lower_warps().fold(initial, &combine);
     previous.map_or(start, |previous| combine(start, previous))
+}
+
+/// This thread's share of `0..count`: its index in the block, then every [`thread::count_in_block`]-th.
+#[inline(always)]
+pub fn share(count: usize) -> impl Iterator<Item = usize> + Clone {
+    crate::striped::share(thread::index_in_block(), count, thread::count_in_block())
+}
+
+/// Calls `visit` with this thread's share of the pairs of a butterfly step, and the index of the first of each.
+///
+/// The pairs are the elements `i` and `i + distance`, for each `i` that lacks the bit `distance`. So each step deals
+/// [cells](crate::cell) out to the threads in another way, and needs a [`sync`] before the next.
+///
+/// ```
+/// use ptx_device::{PlainCell, block};
+///
+/// fn walsh_hadamard(cells: &[PlainCell<f32>; 512]) {
+///     for level in 0..9 {
+///         block::for_each_pair(cells, 1 << level, |_, [low, high]| {
+///             let (a, b) = (low.get(), high.get());
+///             low.set(a + b);
+///             high.set(a - b);
+///         });
+///         block::sync();
+///     }
+/// }
+/// ```
+///
+/// # Panics
+///
+/// Unless `distance` is a power of two, twice of which divides the length, and that is below 2^32.
+#[inline(always)]
+#[track_caller]
+pub fn for_each_pair<T>(elements: &[T], distance: usize, mut visit: impl FnMut(usize, [&T; 2])) {
+    let length = u32::try_from(elements.len()).expect("there are too many elements for a block");
+    let fits =
+        distance.is_power_of_two() && length.is_multiple_of(2) && (length / 2) as usize & (distance - 1) == 0;
+    assert!(
+        fits,
+        "{length} elements have no pairs at a distance of {distance}",
+        length = { length },
+        distance = { distance }
+    );
+    let mut stripe = Stripe::FIRST;
+    while stripe.starts_below(elements.len() / 2) {
+        if stripe.position() < elements.len() / 2 {
+            let (pair, distance) = (stripe.position() as u32, distance as u32);
+            let low = pair + (pair & distance.wrapping_neg());
+            // SAFETY: the pair is in one of the runs of twice the distance, of which the slice is made.
+            visit(low as usize, unsafe {
+                [elements.get_unchecked(low as usize), elements.get_unchecked((low + distance) as usize)]
+            });
+        }
+        stripe = stripe.next();
+    }
 }
 
 #[inline(always)]

@@ -45,6 +45,14 @@ macro_rules! pure {
 #[cfg(target_os = "cuda")]
 pub(crate) use pure;
 
+/// `asm!` that the link knows as ours, by `LIBRARY_ASM`. Any other makes a kernel's panics trap.
+#[cfg(target_os = "cuda")]
+macro_rules! own_asm {
+    ($($tokens:tt)*) => { core::arch::asm!("// ptx-device", $($tokens)*) };
+}
+#[cfg(target_os = "cuda")]
+pub(crate) use own_asm;
+
 /// Makes it an error for a kernel to get here on an architecture before `sm_{number}`.
 macro_rules! needs_sm {
     ($number:literal, $operation:literal) => {

@@ -11,7 +11,7 @@ use crate::param::ByValue;
 /// Numbers, `bool`, `char`, and arrays and tuples of such types have it. Derive it for your own. The
 /// derive rejects pointers and references, which would point into the other side's memory, and an
 /// enum needs a `repr`. On the host it also implements cudarc's `DeviceRepr`, and `ValidAsZeroBits` for
-/// a struct whose fields have that.
+/// a struct whose fields have that. Buffers of the other types, such as tuples, come from [`Transfer`](crate::Transfer).
 ///
 /// Two compilers build the two sides, and `cfg` may hide a field from one. So a kernel's first launch
 /// compares the layouts of its types, and fails if they differ. `#[repr(C)]` makes them agree.
@@ -36,12 +36,12 @@ use crate::param::ByValue;
 ///
 /// # Safety
 ///
-/// Only the derive implements this.
+/// Only this crate and its derive implement this. [`foreign`](crate::foreign) is for the types of other crates.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied between the host and the device",
     label = "not `DeviceCopy`",
     note = "a pointer, a reference, a `Box` or a `Vec` would point into the other side's memory: pass a buffer as an argument of its own",
-    note = "for a type of your own, add `#[derive(Clone, Copy, DeviceCopy)]`"
+    note = "for a type of your own, add `#[derive(Clone, Copy, DeviceCopy)]`; for one of another crate, see `ptx_device::foreign`"
 )]
 pub unsafe trait DeviceCopy: Copy + Send + Sync + ByValue + 'static {
     #[doc(hidden)]
@@ -72,15 +72,12 @@ unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
     const FINGERPRINT: u64 = Fingerprint::of::<Self>("array").number(T::FINGERPRINT).number(N as u64).0;
 }
 
-crate::__value_param!([<T: DeviceCopy, const N: usize>] [T; N]);
-
 macro_rules! tuples {
     ($(($($ty:ident $index:tt),*))*) => {$(
         // SAFETY: it holds only its fields, and the fingerprint has their order.
         unsafe impl<$($ty: DeviceCopy),*> DeviceCopy for ($($ty,)*) {
             const FINGERPRINT: u64 = Fingerprint::of::<Self>("tuple")$(.field::<$ty>("", offset_of!(Self, $index)))*.0;
         }
-        crate::__value_param!([<$($ty: DeviceCopy),*>] ($($ty,)*));
     )*};
 }
 

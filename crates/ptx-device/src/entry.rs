@@ -4,12 +4,15 @@ use core::intrinsics::assume;
 use core::marker::PhantomData;
 
 pub use ptx_abi::builtins::{
-    __ptx_set_barrier_flags, __ptx_set_control, __ptx_set_generator, __ptx_set_tag, __ptx_uses_generator,
+    __ptx_set_barrier_flags, __ptx_set_control, __ptx_set_generator, __ptx_set_stack, __ptx_set_tag,
+    __ptx_uses_generator, __ptx_uses_stack,
 };
 use ptx_abi::launch::{Control, Hidden};
 
 pub use crate::barrier::Flags;
 use crate::layout::Signature;
+#[cfg(feature = "panic-handler")]
+pub use crate::panic::check_stack;
 use crate::random::Philox;
 use crate::thread;
 
@@ -70,6 +73,24 @@ pub unsafe fn generator_for(hidden: &Hidden) -> Philox {
     Philox::of_thread(hidden.seed, hidden.stream, replay, thread::index())
 }
 
+/// Only this crate's panic handler reports an overflow.
+#[cfg(not(feature = "panic-handler"))]
+#[inline(always)]
+pub fn check_stack(_: &str, _: u32) {}
+
+/// What `__ptx_set_stack` takes.
+///
+/// # Safety
+///
+/// The control block is valid, or null.
+#[inline(always)]
+pub unsafe fn stack_for(hidden: &Hidden) -> u64 {
+    // SAFETY: the caller answers for the address, and the budget changes only between launches.
+    let budget =
+        unsafe { crate::record::control_at(hidden.control).map_or(0, |control| (*control).stack_budget) };
+    u64::from(budget) << 32 | u64::from(ptx_abi::builtins::__ptx_stack_pointer())
+}
+
 /// Declares an entry point. It is a macro of this crate so that the user's needs no unstable feature.
 #[doc(hidden)]
 #[macro_export]
@@ -94,11 +115,15 @@ macro_rules! __entry {
                 $crate::__private::__ptx_set_control(hidden.0.control);
                 $crate::__private::__ptx_set_tag(hidden.0.tag);
                 $crate::__private::__ptx_set_barrier_flags((&raw const flags).cast());
+                if $crate::__private::__ptx_uses_stack() {
+                    $crate::__private::__ptx_set_stack($crate::__private::stack_for(&hidden.0));
+                }
                 if $crate::__private::__ptx_uses_generator() {
                     generator = $crate::__private::generator_for(&hidden.0);
                     $crate::__private::__ptx_set_generator((&raw mut generator).cast());
                 }
             }
+            $crate::__private::check_stack("", 0);
             hidden.assume_shape();
             // SAFETY: the launcher of an unsafe kernel is unsafe.
             let result = unsafe { $call };

@@ -1,7 +1,7 @@
 //! A barrier for all threads of a launch.
 
 use core::marker::PhantomData;
-use core::sync::atomic::Ordering::{AcqRel, Acquire};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
 use crate::atomic::Atomic;
 use crate::builtins::on_device;
@@ -66,8 +66,14 @@ impl Grid<'_> {
 fn counter<'a>() -> &'a Atomic<u32> {
     let control: u64 = on_device!([] crate::builtins::__ptx_get_control());
     assert!(control != 0, "the launcher has given the kernel no control block, which `Grid` needs");
-    // SAFETY: the control block outlives the launch, and its counter is used only here.
-    unsafe { Atomic::from_ptr(&raw mut (*(control as *mut ptx_abi::launch::Control)).grid_barrier) }
+    let control = control as *mut ptx_abi::launch::Control;
+    // SAFETY: the control block outlives the launch, and these words are only used atomically.
+    let [stopping, counter] = unsafe {
+        [&raw mut (*control).stopping, &raw mut (*control).grid_barrier].map(|word| Atomic::from_ptr(word))
+    };
+    // An earlier launch with this control block may have left the counter halfway. Its panic is the one reported.
+    assert!(stopping.load(Relaxed) == 0, "another thread has panicked");
+    counter
 }
 
 // SAFETY: it has no bytes, and only a cooperative launch gets one.
@@ -76,6 +82,6 @@ unsafe impl Param for Grid<'_> {
     type Scoped<'a> = Grid<'a>;
     __bind!(<'a> |_: (), binder| -> () {
         binder.require_cooperative();
-        Ok(crate::__private::Bound::value(()))
+        Ok(())
     });
 }

@@ -44,6 +44,7 @@ pub mod atomic;
 mod barrier;
 pub mod block;
 mod builtins;
+pub mod cell;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 mod closure;
 mod constant;
@@ -51,6 +52,7 @@ mod copy;
 mod embed;
 #[cfg(target_os = "cuda")]
 mod entry;
+pub mod foreign;
 mod grid;
 pub mod half;
 pub mod hint;
@@ -59,6 +61,7 @@ mod layout;
 pub mod load;
 pub mod math;
 pub mod matrix;
+mod misuse;
 #[cfg(all(target_os = "cuda", feature = "panic-handler"))]
 mod panic;
 mod param;
@@ -74,6 +77,8 @@ pub mod shared;
 mod striped;
 mod testing;
 pub mod thread;
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+mod transfer;
 pub mod vector;
 pub mod views;
 pub mod warp;
@@ -81,8 +86,50 @@ pub mod warp;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 pub use std::{dbg, print, println};
 
+/// Lets a `ptx_host::Graph` hold a struct of buffers. A field with `#[buffers(skip)]` may have any type.
+///
+/// ```
+/// use ptx_host::cudarc::driver::CudaSlice;
+///
+/// #[derive(ptx_device::Buffers)]
+/// struct Layer {
+///     weights: std::sync::Arc<CudaSlice<f32>>,
+///     outputs: Vec<CudaSlice<f32>>,
+///     #[buffers(skip)]
+///     width: usize,
+/// }
+/// ```
+pub use ptx_macros::Buffers;
 /// Lets a struct, an enum or a union cross between host and device: see [the trait](trait@DeviceCopy).
 pub use ptx_macros::DeviceCopy;
+/// Lets a kernel take a struct of buffers, views and values.
+///
+/// For a struct `Name`, the host passes a `NameArgs`, which has the argument for each field under the field's name.
+///
+/// ```no_run
+/// use ptx_device::{Param, prelude::*};
+/// # static PTX_MODULE: ptx_host::Embedded = ptx_host::Embedded::new(b"", "");
+///
+/// #[derive(Clone, Copy, Param)]
+/// pub struct Line<'a> {
+///     pub slope: f32,
+///     pub offsets: &'a [f32],
+/// }
+///
+/// #[kernel]
+/// pub fn draw(line: Line, y: Elements<f32>) {
+///     for (i, y) in y {
+///         *y = line.slope * i as f32 + line.offsets[i];
+///     }
+/// }
+///
+/// fn main() -> Result<(), ptx_host::Error> {
+///     let stream = ptx_host::Device::open(0)?.stream();
+///     let (offsets, mut y) = (stream.clone_htod(&[1.0; 100])?, stream.alloc_zeros(100)?);
+///     draw(LineArgs { slope: 0.5, offsets: &offsets }, &mut y).run(&stream, ..)
+/// }
+/// ```
+pub use ptx_macros::Param;
 /// Lets a struct pass between threads: see [the trait](trait@Plain).
 pub use ptx_macros::Plain;
 /// Makes a closure a kernel, and calls its launcher with the arguments that follow.
@@ -114,6 +161,7 @@ pub use ptx_macros::kernel;
 #[doc = include_str!("testing/test.md")]
 pub use ptx_macros::test;
 
+pub use crate::cell::{Append, PlainCell};
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 pub use crate::closure::{Closure, for_each};
 pub use crate::constant::Constant;
@@ -122,6 +170,8 @@ pub use crate::grid::Grid;
 pub use crate::kernel_result::KernelResult;
 pub use crate::param::Param;
 pub use crate::plain::Plain;
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+pub use crate::transfer::{Cast, Transfer};
 
 /// What most kernels need: `use ptx_device::prelude::*`.
 pub mod prelude {

@@ -1,7 +1,7 @@
 //! The panic handler, which reports the launch's first panic to the host.
 //!
-//! A panic then ends its thread. If the kernel has threads that may wait for each other it traps, but
-//! not before the record is written, since a trap stops the thread that writes it too.
+//! A panic then ends its thread. If others may wait for that one, it has them stop too, or traps. It does neither
+//! before the record is written, since that could end the thread that writes it.
 
 use core::arch::nvptx::trap;
 use core::fmt::{self, Write};
@@ -10,7 +10,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
 use ptx_abi::launch::{Control, PanicDetail, PanicRecord};
 
-use crate::builtins::{__ptx_exit, __ptx_get_control, __ptx_get_may_wait, __ptx_get_tag, __ptx_panic_detail};
+use crate::builtins::*;
 use crate::record::{append, control_at, global, publish, record_of, set_text, write_origin};
 use crate::thread;
 
@@ -72,12 +72,43 @@ fn report_full(info: &PanicInfo<'_>, location: &Location<'_>) -> ! {
     })
 }
 
+/// The link moves the entry's call of this into each function that may recurse.
+#[inline(never)]
+#[unsafe(export_name = "__ptx_runtime_check_stack")]
+pub fn check_stack(file: &str, line: u32) {
+    let stack = __ptx_get_stack();
+    let (top, budget) = (stack as u32, (stack >> 32) as u32);
+    if budget != 0 && top.abs_diff(__ptx_stack_pointer()) > budget {
+        report_overflow(file, line)
+    }
+}
+
+#[cold]
+#[inline(never)]
+#[unsafe(export_name = "__ptx_runtime_overflow")]
+fn report_overflow(file: &str, line: u32) -> ! {
+    const MESSAGE: &str = "recursion has used up the stack; give it more with `Device::set_stack_size`";
+    if __ptx_panic_detail() == PanicDetail::Trap {
+        // SAFETY: it only stops the launch.
+        unsafe { trap() }
+    }
+    // This thread may be formatting a panic.
+    report(Some(thread::index() as u64 + 1), |record| {
+        // SAFETY: `report` lends the record.
+        unsafe {
+            ((*record).line, (*record).column) = (line, 0);
+            set_text(&raw mut (*record).file, file.as_bytes());
+            set_text(&raw mut (*record).message, MESSAGE.as_bytes());
+        }
+    })
+}
+
 /// `me` is a nonzero id of the thread if `write` may itself panic, so that a nested panic can be recognized.
 ///
 /// Every register that is live here counts against the kernel's occupancy, so values are stored early.
 #[inline(always)]
 fn report(me: Option<u64>, write: impl FnOnce(*mut PanicRecord)) -> ! {
-    let must_trap = __ptx_get_may_wait() != 0;
+    let response = __ptx_get_on_panic();
     // SAFETY: the launcher passed a control block or null, and only the claim's holder writes the record.
     unsafe {
         let Some(control) = control_at(__ptx_get_control()) else { trap() };
@@ -95,8 +126,13 @@ fn report(me: Option<u64>, write: impl FnOnce(*mut PanicRecord)) -> ! {
             publish(&raw mut (*record).origin);
             claim.store(Control::WRITTEN, Ordering::Release);
         }
-        if must_trap {
+        if response != OnPanic::Exit as u32 {
             while claim.load(Ordering::Acquire) != Control::WRITTEN {}
+        }
+        if response == OnPanic::Stop as u32 {
+            AtomicU32::from_ptr(&raw mut (*control).stopping).store(1, Ordering::Relaxed);
+            fence(Ordering::SeqCst);
+        } else if response == OnPanic::Trap as u32 {
             // Also if the record is of an earlier launch, so that the host looks at it after the trap.
             AtomicU32::from_ptr(&raw mut (*record_of(control)).panic.trapped).store(1, Ordering::Relaxed);
             fence(Ordering::SeqCst);

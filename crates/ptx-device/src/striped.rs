@@ -58,3 +58,18 @@ pub(crate) fn constant_rows<const W: usize>(y: usize) -> usize {
     let rows = y - y % rows_in_stripe;
     if is_constant(rows) { rows } else { 0 }
 }
+
+/// `(first..count).step_by(step)`, in the form of a `while` loop, whose bounds the link can follow.
+#[inline(always)]
+pub(crate) fn share(first: usize, count: usize, step: usize) -> impl Iterator<Item = usize> + Clone {
+    let mut next = first;
+    core::iter::from_fn(
+        #[inline(always)]
+        move || {
+            // No loop gets so far that the sum wraps, and no buffer is so long.
+            let index = Some(next).filter(|&index| index < count)?;
+            next = index.wrapping_add(step);
+            Some(index)
+        },
+    )
+}

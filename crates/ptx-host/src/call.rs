@@ -89,8 +89,7 @@ impl<'a> Call<'a> {
             self.stream.context().is_managing_stream_synchronization()
                 && is_capturing(self.stream) == Ok(false)
         };
-        self.uses
-            .push(Use { guard: Some(usage), order: if is_ordered() { order } else { Order::Unordered } });
+        self.uses.push(Use { guard: usage, order: if is_ordered() { order } else { Order::Unordered } });
         // An empty buffer may have no allocation, but not even an empty slice may be null.
         if address == 0 { align_of::<T>() as u64 } else { address }
     }

@@ -125,6 +125,9 @@ pub enum Error {
     )]
     NoSuchInstance { kernel: String, note: &'static str },
 
+    #[error("cannot {action}: {why}")]
+    Buffer { action: &'static str, why: String },
+
     #[error("a buffer of the graph was replaced after the capture; copy into it instead, or capture again")]
     BufferReplaced,
 

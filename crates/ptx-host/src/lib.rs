@@ -59,13 +59,16 @@ pub use crate::limits::AnyKernel;
 pub use crate::module::Module;
 pub use crate::shape::{Extent, Shape};
 pub use crate::typed::{
-    Arguments, Buffers, Capture, Embedded, Graph, KernelCall, Launch, Replay, Returned, Waiting, synchronize,
+    Arguments, Buffers, Capture, Embedded, Graph, KernelCall, Launch, Replay, Returned, Untracked, Waiting,
+    synchronize,
 };
 
 /// For the code that `ptx-device` generates. It changes from release to release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::shape::Parts;
     pub use crate::typed::{
-        Access, Binder, Bound, Entry, ErrorValue, Instance, Submit, call, register, set_constant,
+        Access, Binder, Entry, ErrorValue, Instance, Submit, Visitor, call, pointer_to, register,
+        set_constant,
     };
 }

@@ -1,6 +1,6 @@
 //! A context's heap and stack, and a kernel's occupancy.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 
 use cudarc::driver::sys::CUlimit::{CU_LIMIT_MALLOC_HEAP_SIZE, CU_LIMIT_STACK_SIZE};
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
@@ -14,6 +14,9 @@ const MAX_STACK_BYTES: usize = ptx_abi::MAX_STACK_BYTES as usize;
 
 /// Keeps one thread from undoing another's change of the stack. A launch of a loaded kernel never takes it.
 static CHANGING_STACK: Mutex<()> = Mutex::new(());
+
+/// Keeps the stack from shrinking while a launch that has read its size is queued.
+static SHRINKING_STACK: RwLock<()> = RwLock::new(());
 
 /// A [`Kernel`], or what a `#[kernel]` function returns on the host.
 pub trait AnyKernel: sealed::Sealed {}
@@ -67,6 +70,8 @@ impl Device {
         let threads = resident_threads(context)?;
         let _alone = CHANGING_STACK.lock().unwrap_or_else(PoisonError::into_inner);
         let size = bytes.max(crate::typed::reserved_stack(context));
+        let shrinks = size < context.get_limit(CU_LIMIT_STACK_SIZE)?;
+        let _no_launch = shrinks.then(|| SHRINKING_STACK.write().unwrap_or_else(PoisonError::into_inner));
         context.set_limit(CU_LIMIT_STACK_SIZE, size).map_err(|error| match error.0 {
             CUresult::CUDA_ERROR_INVALID_VALUE => {
                 refuse(format!("a thread has {MAX_STACK_BYTES} at most, and the driver keeps some of them"))
@@ -131,6 +136,18 @@ pub(crate) fn raise_stack(context: &CudaContext, bytes: usize) -> Result<(), Dri
     let (_alone, _relaxed) =
         (CHANGING_STACK.lock().unwrap_or_else(PoisonError::into_inner), RelaxedCapture::enter());
     if is_enough()? { Ok(()) } else { context.set_limit(CU_LIMIT_STACK_SIZE, bytes) }
+}
+
+/// The bytes of stack beyond `reserve`, and at least 1. `set_stack_size` does not lower them while the guard lives.
+pub(crate) fn stack_budget(
+    context: &CudaContext,
+    reserve: usize,
+) -> Result<(u32, RwLockReadGuard<'static, ()>), DriverError> {
+    let guard = SHRINKING_STACK.read().unwrap_or_else(PoisonError::into_inner);
+    Ok((
+        context.get_limit(CU_LIMIT_STACK_SIZE)?.saturating_sub(reserve).clamp(1, MAX_STACK_BYTES) as u32,
+        guard,
+    ))
 }
 
 /// The largest stack to reserve for a kernel that may never be launched: one that leaves three quarters of

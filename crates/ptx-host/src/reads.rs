@@ -26,12 +26,12 @@ use crate::driver::{RelaxedCapture, is_per_thread};
 
 /// A launch's use of a buffer. Dropping it, after the launch, makes later uses wait where they must.
 pub(crate) struct Use<'a> {
-    pub(crate) guard: Option<SyncOnDrop<'a>>,
+    pub(crate) guard: SyncOnDrop<'a>,
     pub(crate) order: Order,
 }
 
 /// It fills a word, since copying the padding after a byte would stall each launch.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(usize)]
 pub(crate) enum Order {
     Read,
@@ -43,7 +43,7 @@ pub(crate) enum Order {
 impl Drop for Use<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(SyncOnDrop::Record(target @ Some(_))) = &mut self.guard
+        if let SyncOnDrop::Record(target @ Some(_)) = &mut self.guard
             && self.order != Order::Unordered
             && let Some((event, stream)) =
                 target.take_if(|(_, stream)| stream.context().is_managing_stream_synchronization())

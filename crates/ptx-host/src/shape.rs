@@ -32,6 +32,8 @@ impl From<[usize; 3]> for Extent {
 /// A count, `[width, height]` or `[width, height, depth]` converts to a shape with at least that many threads, in whole blocks. The blocks have
 /// the size that the kernel states, or else 256 threads. A shape without threads launches nothing.
 ///
+/// `..` converts to a shape with a thread, a warp or a block for each part of a `#[kernel]`'s views.
+///
 /// ```
 /// use ptx_host::Shape;
 ///
@@ -49,6 +51,7 @@ pub struct Shape {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Size {
+    Views,
     Count(usize),
     Threads([usize; 3]),
     Blocks { grid: [usize; 3], block: Option<[usize; 3]> },
@@ -79,32 +82,108 @@ impl Shape {
         Self { cooperative: true, ..self }
     }
 
+    #[inline]
+    pub(crate) fn is_of_views(&self) -> bool {
+        self.size == Size::Views
+    }
+
+    pub(crate) fn covering(self, Cover { grid, block }: Cover) -> Self {
+        Self { size: Size::Blocks { grid, block: Some(block) }, ..self }
+    }
+
     /// `None` if there are no threads. An error says what is wrong, and what would be right.
     #[inline]
     pub(crate) fn resolve(&self, limits: &Limits) -> Result<Option<LaunchConfig>, String> {
         let stated = limits.stated_block;
         let (grid, block) = match self.size {
+            Size::Views => {
+                return Err(
+                    "`..` takes the shape from the views of a launch, and there is none; give a count"
+                        .to_owned(),
+                );
+            }
             Size::Blocks { grid, block } => (grid, block.or(stated).unwrap_or([256, 1, 1])),
             Size::Count(count) => {
                 let block = stated.unwrap_or([256, 1, 1]);
                 ([count.div_ceil(block.iter().product()), 1, 1], block)
             }
             Size::Threads(threads) => {
-                let block = stated.unwrap_or(match threads {
-                    [_, 1, 1] => [256, 1, 1],
-                    [_, _, 1] => [32, 8, 1],
-                    _ => [32, 4, 2],
-                });
+                let block = stated.unwrap_or(default_block(threads));
                 ([0, 1, 2].map(|axis| threads[axis].div_ceil(block[axis])), block)
             }
         };
         if grid.contains(&0) || block.contains(&0) {
             return Ok(None);
         }
-        limits.check(grid, block, self.shared_bytes)?;
+        let shared_bytes = self.shared_bytes.max(limits.own_shared_bytes);
+        limits.check(grid, block, shared_bytes)?;
         let triple = |[x, y, z]: [usize; 3]| (x as u32, y as u32, z as u32);
-        let shared_mem_bytes = self.shared_bytes as u32;
+        let shared_mem_bytes = shared_bytes as u32;
         Ok(Some(LaunchConfig { grid_dim: triple(grid), block_dim: triple(block), shared_mem_bytes }))
+    }
+}
+
+fn default_block(threads: [usize; 3]) -> [usize; 3] {
+    match threads {
+        [_, 1, 1] => [256, 1, 1],
+        [_, _, 1] => [32, 8, 1],
+        _ => [32, 4, 2],
+    }
+}
+
+/// How a view is cut.
+pub struct Parts {
+    /// How many there are along each axis.
+    pub counts: [usize; 3],
+    /// The axes that the view has.
+    pub axes: usize,
+    /// How many threads share one, or `None` for a whole block.
+    pub lanes: Option<usize>,
+}
+
+/// The least launch with an owner for each part of some views.
+#[derive(Clone, Copy)]
+pub(crate) struct Cover {
+    grid: [usize; 3],
+    block: [usize; 3],
+}
+
+impl Cover {
+    /// The first view chooses the block.
+    pub(crate) fn grow(earlier: Option<Self>, Parts { counts, axes, lanes }: Parts, limits: &Limits) -> Self {
+        let axes = axes.min(limits.dimensions);
+        // What the launch has no axis for is left to the view's loop.
+        let counts = [0, 1, 2].map(|axis| if axis < axes { counts[axis] } else { counts[axis].min(1) });
+        let own = || {
+            default_block(if lanes == Some(1) {
+                [0, 1, 2].map(|axis| usize::from(axis >= axes))
+            } else {
+                [1; 3]
+            })
+        };
+        let block = earlier.map(|earlier| earlier.block).or(limits.stated_block).unwrap_or_else(own);
+        let threads: usize = block.iter().product();
+        let in_block = match (lanes, axes) {
+            (None, _) => [1; 3],
+            (Some(1), 2) => [block[0], block[1] * block[2], 1],
+            (Some(1), 3) => block,
+            (Some(lanes), _) => [(threads / lanes).max(1), 1, 1],
+        };
+        let grid = if counts.contains(&0) {
+            [0; 3]
+        } else {
+            [0, 1, 2].map(|axis| counts[axis].div_ceil(in_block[axis]))
+        };
+        Self {
+            grid: [0, 1, 2].map(|axis| grid[axis].max(earlier.map_or(0, |earlier| earlier.grid[axis]))),
+            block,
+        }
+    }
+}
+
+impl From<std::ops::RangeFull> for Shape {
+    fn from(_: std::ops::RangeFull) -> Self {
+        Self::of(Size::Views)
     }
 }
 
@@ -142,6 +221,8 @@ pub(crate) struct Limits {
     /// Fewer than the device's own limit if the kernel needs many registers.
     pub(crate) block_threads: usize,
     pub(crate) dynamic_shared_bytes: usize,
+    /// What the kernel's large buffers take of those. It then has no other use for them.
+    own_shared_bytes: usize,
 }
 
 impl Limits {
@@ -156,6 +237,7 @@ impl Limits {
                 .and_then(|typed| typed.block)
                 .map(|block| block.map(|size| size.max(1) as usize)),
             dimensions: typed.map_or(3, |typed| typed.dimensions as usize),
+            own_shared_bytes: typed.map_or(0, |typed| typed.shared_bytes as usize),
             block_threads: kernel.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             dynamic_shared_bytes: kernel.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?,
         })
@@ -181,6 +263,11 @@ impl Limits {
             )
         } else if (dimensions..3).any(|axis| grid[axis] > 1 || block[axis] > 1) {
             format!("it states `dimensions = {dimensions}`, but the grid is {grid:?} and a block {block:?}")
+        } else if self.own_shared_bytes > dynamic_shared_bytes {
+            format!(
+                "its large shared buffers take {} bytes, and this device has room for {dynamic_shared_bytes}",
+                self.own_shared_bytes
+            )
         } else if shared_bytes > dynamic_shared_bytes {
             format!(
                 "{shared_bytes} bytes of dynamic shared memory are too many; use at most {dynamic_shared_bytes}"

@@ -1,11 +1,14 @@
 //! The macros of `ptx-device`, which documents them.
 
+mod argument;
+mod buffers;
 mod closure;
 mod device_copy;
 mod device_test;
 mod embed;
 mod free_variables;
 mod kernel;
+mod param;
 mod plain;
 
 use proc_macro::TokenStream;
@@ -44,4 +47,14 @@ pub fn device_copy(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Plain)]
 pub fn plain(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(plain::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro_derive(Param)]
+pub fn param(item: TokenStream) -> TokenStream {
+    syn::parse(item).and_then(param::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro_derive(Buffers, attributes(buffers))]
+pub fn buffers(item: TokenStream) -> TokenStream {
+    syn::parse(item).and_then(buffers::expand).unwrap_or_else(syn::Error::into_compile_error).into()
 }

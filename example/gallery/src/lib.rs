@@ -5,11 +5,14 @@
 
 #[cfg(not(target_os = "cuda"))]
 pub mod check;
+pub mod conjugate_gradients;
+pub mod fft;
 pub mod matmul;
 pub mod monte_carlo;
 pub mod path_tracer;
 pub mod radix_sort;
 pub mod softmax;
 pub mod tensor_matmul;
+pub mod transformer;
 
 ptx_device::embed!();

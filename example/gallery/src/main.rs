@@ -8,7 +8,9 @@ use std::{env, fs};
 
 use ptx_gallery::check::Outcome;
 use ptx_gallery::path_tracer::{self, Picture};
-use ptx_gallery::{matmul, monte_carlo, radix_sort, softmax, tensor_matmul};
+use ptx_gallery::{
+    conjugate_gradients, fft, matmul, monte_carlo, radix_sort, softmax, tensor_matmul, transformer,
+};
 use ptx_host::Device;
 
 const USAGE: &str = "usage: ptx-gallery [PICTURE.png WIDTH SAMPLES], where WIDTH is from 2 to 8192";
@@ -47,6 +49,9 @@ fn run() -> Result<(), Box<dyn Error>> {
     report("tensor matmul", tensor_matmul::run(&device))?;
     report("softmax", softmax::run(&device))?;
     report("radix sort", radix_sort::run(&device))?;
+    report("fft", fft::run(&device))?;
+    report("conjugate gradients", conjugate_gradients::run(&device))?;
+    report("transformer", transformer::run(&device))?;
     report("monte carlo", monte_carlo::run(&device))?;
     Ok(report("path tracer", trace(&device, 64, 2, None))?)
 }

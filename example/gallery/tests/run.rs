@@ -10,6 +10,7 @@ fn every_program_agrees_with_the_cpu_and_has_no_race() {
     let report = succeed(folder.command(GALLERY).env("PTX_SIM_CHECK", "all").env("PTX_SIM_SEED", "1"));
     let names = ["\nmatmul:", "tensor matmul:", "softmax:", "radix sort:", "monte carlo:", "path tracer:"];
     assert_mentions(&report, &names);
+    assert_mentions(&report, &["fft:", "conjugate gradients:", "transformer:"]);
     assert_mentions(&report, &[&device().to_string()]);
 }
 

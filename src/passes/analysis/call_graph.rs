@@ -3,6 +3,7 @@
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 use rustc_data_structures::fx::FxIndexSet;
+use rustc_data_structures::graph::scc::Sccs;
 use rustc_data_structures::graph::vec_graph::VecGraph;
 
 use super::reachability::reachable;
@@ -55,6 +56,14 @@ impl<'ll> CallGraph<'ll> {
     /// The functions for which `test` holds, and all that one of them may call.
     pub(crate) fn reached_from(&self, test: impl Fn(FunctionValue<'ll>) -> bool) -> Vec<FunctionValue<'ll>> {
         self.closure(self.edges.clone(), test)
+    }
+
+    /// The functions that may call themselves, directly or not.
+    pub(crate) fn recursive(&self) -> FxIndexSet<FunctionValue<'ll>> {
+        let graph: VecGraph<usize> = VecGraph::new(self.functions.len() + 1, self.edges.clone());
+        let cycles: Sccs<usize, usize> = Sccs::new(&graph);
+        let within = self.edges.iter().filter(|&&(from, to)| cycles.scc(from) == cycles.scc(to));
+        within.filter_map(|&(from, _)| self.functions.get_index(from)?.as_function()).collect()
     }
 
     fn closure(

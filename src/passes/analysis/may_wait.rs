@@ -1,38 +1,62 @@
 //! Finds the kernels in which a thread may wait for another, and the functions that may end a thread.
 //!
-//! A panic ends only its own thread, unless that could leave others waiting for ever. A thread may
-//! wait at a barrier or a warp operation, in a loop on an atomic or a volatile read, or in code that
+//! A thread may wait at a barrier or a warp operation, in a loop on an atomic or a volatile read, or in code that
 //! we cannot see. An atomic whose result is thrown away, as in a histogram, waits for nothing.
+//!
+//! A panic stops those that wait for its thread. It must trap if they may be in code that we cannot see, or if it
+//! could leave a lock held in a static, for which later launches would wait.
 //!
 //! This runs before inlining, so that debug and release builds agree. `fetch_add` is then a function
 //! that returns its atomic's result, and each call of it is judged as the atomic itself would be.
 
+use inkwell::AtomicOrdering;
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
 use inkwell::values::{FunctionValue, InstructionOpcode as Op};
-use ptx_abi::builtins::{PREFIX, RUNTIME_PREFIX};
-use rustc_data_structures::fx::FxHashSet;
+use ptx_abi::builtins::{LIBRARY_ASM, OnPanic, PREFIX, RUNTIME_PREFIX};
+use rustc_data_structures::fx::{FxHashSet, FxIndexMap};
 
 use super::call_graph::{CallGraph, is_address_taken};
+use super::reachability::reachable;
 use crate::abi::C_ABI_ATTRIBUTE;
-use crate::llvm::{self, Node, kind_id};
+use crate::llvm::{self, Node, Space, address_space, kind_id};
+use crate::passes::builtins::barriers::is_barrier;
 
 /// The functions that the CUDA driver provides.
 pub(crate) const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 
-pub(crate) fn functions_that_may_wait<'ll>(module: &Module<'ll>) -> FxHashSet<FunctionValue<'ll>> {
-    let mut waiting: FxHashSet<FunctionValue<'ll>> =
-        module.get_functions().filter(|&f| is_opaque(f)).collect();
-    let mut reads = Vec::new();
-    for function in module.get_functions() {
-        for instruction in llvm::instructions(function) {
-            if is_opaque_asm(instruction) {
-                waiting.insert(function);
-            } else if sees_other_threads(instruction) {
-                reads.push(instruction);
-            }
-        }
-    }
+/// What a panic must do in each kernel whose threads may wait.
+pub(crate) fn kernels_that_may_wait<'ll>(module: &Module<'ll>) -> FxIndexMap<FunctionValue<'ll>, OnPanic> {
+    let graph = CallGraph::new(module).without_calls_of(is_runtime);
+    let reaching = |test: fn(Node<'_>) -> bool| {
+        graph.kernels_reaching(|function| llvm::instructions(function).into_iter().any(test))
+    };
+    let polling = functions_that_poll(module);
+    let polling = graph.kernels_reaching(|function| polling.contains(&function));
+    let is_static = |node: &Node<'_>| {
+        let is_global = address_space(node.value()) == Some(Space::Global);
+        is_global && node.as_variable().is_some_and(|variable| !variable.is_constant())
+    };
+    let may_lock = |kernel: &FunctionValue<'ll>| {
+        reachable([Node::from(*kernel)], Node::references).iter().any(is_static)
+    };
+
+    let meeting = reaching(|node| is_barrier(node) || is_warp_operation(node));
+    let stopping = meeting.into_iter().chain(polling.iter().copied()).map(|kernel| (kernel, OnPanic::Stop));
+    let unseen = graph.kernels_reaching(is_opaque).into_iter().chain(reaching(is_opaque_asm));
+    let trapping =
+        unseen.chain(polling.iter().copied().filter(may_lock)).map(|kernel| (kernel, OnPanic::Trap));
+    stopping.chain(trapping).collect()
+}
+
+/// Those that use the result of an atomic or a volatile read.
+fn functions_that_poll<'ll>(module: &Module<'ll>) -> FxHashSet<FunctionValue<'ll>> {
+    let mut waiting = FxHashSet::default();
+    let mut reads: Vec<Node<'ll>> = module
+        .get_functions()
+        .flat_map(llvm::instructions)
+        .filter(|&node| sees_other_threads(node))
+        .collect();
     let mut returning = FxHashSet::default();
     while let Some(read) = reads.pop() {
         let function = read.parent_function();
@@ -46,11 +70,10 @@ pub(crate) fn functions_that_may_wait<'ll>(module: &Module<'ll>) -> FxHashSet<Fu
             Fate::Returned | Fate::Used => drop(waiting.insert(function)),
         }
     }
-    let graph = CallGraph::new(module).without_calls_of(is_runtime);
-    graph.reaching(|function| waiting.contains(&function)).into_iter().collect()
+    waiting
 }
 
-fn is_runtime(function: FunctionValue<'_>) -> bool {
+pub(crate) fn is_runtime(function: FunctionValue<'_>) -> bool {
     Node::from(function).name().starts_with(RUNTIME_PREFIX)
 }
 
@@ -70,8 +93,8 @@ pub(crate) fn is_outside_code(function: FunctionValue<'_>) -> bool {
     is_opaque(function) && !Node::from(function).name().starts_with("llvm.")
 }
 
-/// Whether a function itself may end its thread. Code that we cannot see may. A panic does not count: in a kernel
-/// with warp or block operations, it traps.
+/// Whether a function itself may end its thread. Code that we cannot see may. A panic does not count, since it
+/// ends those that wait for it.
 pub(crate) fn may_exit(function: FunctionValue<'_>) -> bool {
     let exits = |node: Node<'_>| match node.callee() {
         Some(callee) if callee.is_inline_asm() => {
@@ -88,17 +111,32 @@ pub(crate) fn may_exit(function: FunctionValue<'_>) -> bool {
 }
 
 fn is_opaque_asm(instruction: Node<'_>) -> bool {
+    let is_foreign = |text: &[u8]| !text.is_empty() && !text.starts_with(LIBRARY_ASM.as_bytes());
+    let is_opaque = |asm: Node<'_>| asm.asm_text().is_some_and(is_foreign) && asm.asm_has_side_effects();
     instruction.opcode() == Some(Op::CallBr)
-        || instruction.callee().is_some_and(|callee| {
-            callee.asm_text().is_some_and(|text| !text.is_empty()) && callee.asm_has_side_effects()
-        })
+        || (instruction.callee().is_some_and(is_opaque) && !is_barrier(instruction))
 }
 
-fn sees_other_threads(instruction: Node<'_>) -> bool {
+/// Whether this is assembly of `ptx-device`, with an instruction that starts so.
+pub(crate) fn has_instruction(call: Node<'_>, start: &str) -> bool {
+    let text =
+        call.callee().and_then(Node::asm_text).and_then(|text| text.strip_prefix(LIBRARY_ASM.as_bytes()));
+    text.is_some_and(|text| {
+        text.split(u8::is_ascii_whitespace).any(|word| word.starts_with(start.as_bytes()))
+    })
+}
+
+/// Whether the lanes of a warp wait for each other here. The library has one of these before each matrix instruction.
+pub(crate) fn is_warp_operation(call: Node<'_>) -> bool {
+    ["shfl.", "vote.", "match.", "bar.warp."].into_iter().any(|start| has_instruction(call, start))
+}
+
+pub(crate) fn sees_other_threads(instruction: Node<'_>) -> bool {
     match instruction.opcode() {
         Some(Op::AtomicRMW | Op::AtomicCmpXchg) => true,
         Some(Op::Load) => {
-            instruction.orderings().is_some()
+            // A `PlainCell` is read without order, and no thread may wait on one.
+            instruction.orderings().is_some_and(|(ordering, _)| ordering != AtomicOrdering::Unordered)
                 || instruction.as_instruction().is_some_and(|load| load.get_volatile() == Ok(true))
         }
         // A volatile copy has its flag last.
@@ -107,6 +145,10 @@ fn sees_other_threads(instruction: Node<'_>) -> bool {
         }
         _ => instruction.calls("llvm.nvvm.atomic"),
     }
+}
+
+pub(crate) fn is_used(read: Node<'_>) -> bool {
+    !matches!(fate(read), Fate::Dropped)
 }
 
 enum Fate {

@@ -100,6 +100,29 @@ pub(crate) fn decide_comparisons(ll: &Emitter<'_, '_>) -> usize {
     questions.len()
 }
 
+/// Makes each wait count its threads, in all that may meet a barrier of these kernels. PTX forbids mixing the two forms.
+pub(super) fn count_arrivals<'ll>(
+    ll: &Emitter<'_, 'll>,
+    graph: &CallGraph<'ll>,
+    kernels: &[FunctionValue<'ll>],
+) {
+    let with_others = graph.reaching(has_other_barrier);
+    for Group { barriers, callers } in groups(ll.module, graph) {
+        let is_ours = !callers.iter().any(|&caller| with_others.contains(&caller) || is_export(caller));
+        if is_ours && kernels.iter().any(|kernel| callers.contains(kernel)) {
+            for wait in barriers.into_iter().filter(|call| call.as_value().is_none()) {
+                let operands = [wait.operand(0).value(), ll.constant(ll.int(32), 1)];
+                replace(ll, wait, &operands, |instruction| instruction("$#"));
+            }
+        }
+    }
+}
+
+/// The result of a barrier, if that is the number of threads that have come.
+pub(super) fn arrivals(call: Node<'_>) -> Option<Value<'_>> {
+    call.as_value().filter(|_| is_barrier(call) && call.operand(1).as_constant() == Some(1))
+}
+
 pub(crate) fn assign_to_hardware<'ll>(ll: &Emitter<'_, 'll>) -> usize {
     let count = all_instructions(ll.module).into_iter().filter(|&node| is_barrier(node)).count();
     if count == 0 {
@@ -156,10 +179,10 @@ fn replace<'ll>(
     let asm = ll.asm(&text, constraints, operands, result, true);
     asm.add_attribute(AttributeLoc::Function, enum_attribute(ll.context, "convergent", 0));
     asm.add_attribute(AttributeLoc::Function, ll.context.create_string_attribute(MARK, ""));
-    call.replace_instruction(Node::from(asm).as_value());
+    call.replace_instruction(call.as_value().and(Node::from(asm).as_value()));
 }
 
-fn is_barrier(node: Node<'_>) -> bool {
+pub(crate) fn is_barrier(node: Node<'_>) -> bool {
     node.as_call().is_some_and(|call| call.get_string_attribute(AttributeLoc::Function, MARK).is_some())
 }
 

@@ -183,14 +183,7 @@ impl<'ll> Message<'ll> {
     }
 
     fn into_arguments(mut self, ll: &Emitter<'_, 'll>) -> Vec<Value<'ll>> {
-        let (bytes, word) = (ll.bytes(&self.text), ll.int(64));
-        let global = ll.module.add_global(bytes.get_type(), Some(Space::Global.into()), "message");
-        global.set_initializer(&bytes);
-        global.set_constant(true);
-        global.set_unnamed_addr(true);
-        global.set_linkage(Linkage::Internal);
-        let text =
-            ll.constant_cast(Op::AddrSpaceCast, Node::from(global).value(), ll.pointer(Space::Generic));
+        let (text, word) = (ll.global_text(&self.text), ll.int(64));
         self.operands.resize(marker::OPERANDS, word.const_zero());
         let detail = self.detail.unwrap_or([text, word.const_zero()]);
         [&[text, ll.constant(word, self.text.len() as u128)], &detail[..], &self.operands].concat()

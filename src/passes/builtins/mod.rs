@@ -8,10 +8,13 @@ pub(crate) mod barriers;
 pub(crate) mod block_facts;
 pub(crate) mod coordinates;
 pub(crate) mod hidden_state;
+pub(crate) mod large_shared;
 mod messages;
 pub(crate) mod panics;
 pub(crate) mod scoped_atomics;
 pub(crate) mod spaces;
+pub(crate) mod stack_checks;
+pub(crate) mod stopping;
 pub(crate) mod unroll_hints;
 
 use inkwell::attributes::AttributeLoc;
@@ -19,6 +22,7 @@ use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 
 use super::calls_of;
+use crate::abi::kernel::TYPED_ATTRIBUTE;
 use crate::llvm::{Emitter, Node, enum_attribute, kind_id};
 
 /// Offers each call of a builtin to `lower`, and counts those that it takes.
@@ -28,6 +32,10 @@ fn lower_calls<'ll>(module: &Module<'ll>, name: &str, lower: impl FnMut(Node<'ll
 
 fn constant_argument(call: Node<'_>, index: usize) -> Option<u64> {
     call.operands().nth(index)?.as_constant()?.try_into().ok()
+}
+
+fn is_typed(function: FunctionValue<'_>) -> bool {
+    function.get_string_attribute(AttributeLoc::Function, TYPED_ATTRIBUTE).is_some()
 }
 
 fn name_of(function: FunctionValue<'_>) -> String {

@@ -6,11 +6,12 @@
 //! ```
 
 use inkwell::attributes::AttributeLoc;
-use ptx_abi::builtins::{AS_GLOBAL, EXIT, PANIC_DETAIL, RUNTIME_PREFIX, SET_MAY_WAIT};
+use ptx_abi::builtins::{AS_GLOBAL, EXIT, OnPanic, PANIC_DETAIL, RUNTIME_PREFIX, SET_ON_PANIC};
 use ptx_abi::launch::PanicDetail;
 
-use super::{lower_calls, messages};
-use crate::llvm::{self, Emitter, Machine, Node, is_kernel, kind_id};
+use super::stopping::STOPS;
+use super::{is_typed, lower_calls, messages};
+use crate::llvm::{self, Emitter, Machine, Node, kind_id};
 use crate::passes::analysis::may_wait;
 use crate::passes::{calls_of, through_global};
 
@@ -28,12 +29,15 @@ pub(crate) fn configure(ll: &Emitter<'_, '_>, machine: &Machine, detail: PanicDe
     // The formatting code must be gone before anything asks what a kernel reaches.
     machine.run(ll.module, "function(instsimplify,simplifycfg<no-speculate-blocks>),globaldce");
 
-    let waiting = may_wait::functions_that_may_wait(ll.module);
+    let waiting = may_wait::kernels_that_may_wait(ll.module);
     for function in ll.module.get_functions() {
         let name = Node::from(function).name();
-        if is_kernel(function) && waiting.contains(&function) {
+        if let Some(&response) = waiting.get(&function) {
             ll.go_before(llvm::instructions(function)[0]);
-            ll.call_symbol(SET_MAY_WAIT, &[ll.constant(ll.int(32), 1)], None);
+            ll.call_symbol(SET_ON_PANIC, &[ll.constant(ll.int(32), response as u128)], None);
+            if response == OnPanic::Stop && is_typed(function) {
+                function.add_attribute(AttributeLoc::Function, ll.context.create_string_attribute(STOPS, ""));
+            }
         } else if name == EXIT || name == AS_GLOBAL {
             function.remove_enum_attribute(AttributeLoc::Function, kind_id("convergent"));
         } else if name.starts_with(RUNTIME_PREFIX) {

@@ -26,6 +26,7 @@ pub(crate) fn build<'ll>(ll: &Emitter<'_, 'll>) -> usize {
 fn instruction_for<'ll>(ll: &Emitter<'_, 'll>, call: Node<'ll>) -> Option<Value<'ll>> {
     let operation = Operation::from_number(constant_argument(call, 0)?)?;
     let ordering = match builtins::Ordering::from_number(constant_argument(call, 1)?)? {
+        builtins::Ordering::Unordered => Ordering::Unordered,
         builtins::Ordering::Relaxed => Ordering::Monotonic,
         builtins::Ordering::Acquire => Ordering::Acquire,
         builtins::Ordering::Release => Ordering::Release,

@@ -1,4 +1,4 @@
-//! Variables in shared memory, and the limits of shared and constant memory.
+//! Variables in shared memory, and the size of constant memory.
 //!
 //! ```text
 //! __ptx_new_shared(1024, 16)  =>  @tile, a generic variable  =>  @tile in addrspace(3), cast to generic
@@ -8,24 +8,22 @@
 //! not know that a cast between spaces is not null, and would test that for each element of a slice.
 
 use inkwell::module::{Linkage, Module};
-use inkwell::values::{FunctionValue, GlobalValue, InstructionOpcode as Op};
+use inkwell::values::{GlobalValue, InstructionOpcode as Op};
 use ptx_abi::builtins::{DYNAMIC_SHARED, NEW_SHARED, SHARED_ADDRESS};
-use rustc_data_structures::fx::{FxHashSet, FxIndexMap};
+use rustc_data_structures::fx::FxHashSet;
 
 use super::{constant_argument, dissolve, lower_calls, name_of};
 use crate::errors::Obstacle;
-use crate::llvm::{self, Emitter, Machine, Node, Space, Type, address_space};
+use crate::llvm::{Emitter, Machine, Node, Space, Type, address_space};
 use crate::passes::analysis::call_graph::CallGraph;
 use crate::passes::calls_of;
 
 /// Follows the name of the function that declared a variable.
-const SUFFIX: &str = "$shared";
+pub(super) const SUFFIX: &str = "$shared";
 /// Marks the variables that are yet to move.
 const SECTION: &str = "shared";
-const DYNAMIC_NAME: &str = "dynamic$shared";
+pub(super) const DYNAMIC_NAME: &str = "dynamic$shared";
 const DYNAMIC_ALIGN: u32 = 16;
-/// A kernel can have more only as dynamic shared memory.
-const STATIC_SHARED_LIMIT: u64 = 48 * 1024;
 
 /// Adds to `refused` the kernels with two buffers in dynamic shared memory.
 pub(crate) fn allocate_shared<'ll>(ll: &Emitter<'_, 'll>, refused: &mut Vec<(String, Obstacle)>) -> usize {
@@ -122,7 +120,11 @@ fn rival_users<'ll>(module: &Module<'ll>, calls: &[Node<'ll>]) -> Vec<(String, O
 }
 
 /// The variables that the module defines in a state space, each with the bytes that it takes there.
-fn variables_in<'ll>(module: &Module<'ll>, machine: &Machine, space: Space) -> Vec<(Node<'ll>, u64)> {
+pub(super) fn variables_in<'ll>(
+    module: &Module<'ll>,
+    machine: &Machine,
+    space: Space,
+) -> Vec<(Node<'ll>, u64)> {
     let sized = |variable: GlobalValue<'ll>| {
         let size = machine.size_of(Type::try_from(variable.get_value_type()).ok()?);
         let is_there =
@@ -134,30 +136,4 @@ fn variables_in<'ll>(module: &Module<'ll>, machine: &Machine, space: Space) -> V
 
 pub(crate) fn constant_bytes(module: &Module<'_>, machine: &Machine) -> u64 {
     variables_in(module, machine, Space::Constant).into_iter().map(|(_, size)| size).sum()
-}
-
-/// The kernels of an optimized module that have too much static shared memory.
-pub(crate) fn oversized_kernels<'ll>(module: &Module<'ll>, machine: &Machine) -> Vec<(String, Obstacle)> {
-    let variables = variables_in(module, machine, Space::Shared);
-    if variables.iter().map(|&(_, size)| size).sum::<u64>() <= STATIC_SHARED_LIMIT {
-        return Vec::new();
-    }
-    let graph = CallGraph::new(module);
-    let mut used: FxIndexMap<FunctionValue<'ll>, Vec<(Node<'ll>, u64)>> = FxIndexMap::default();
-    for (variable, size) in variables {
-        let names_it = |function| {
-            llvm::instructions(function).iter().any(|node| node.named_globals().contains(&variable))
-        };
-        for kernel in graph.kernels_reaching(names_it) {
-            used.entry(kernel).or_default().push((variable, size));
-        }
-    }
-    let refusal = |(kernel, variables): (FunctionValue<'ll>, Vec<(Node<'ll>, u64)>)| {
-        let bytes: u64 = variables.iter().map(|&(_, size)| size).sum();
-        let (largest, _) = variables.into_iter().max_by_key(|&(_, size)| size)?;
-        let site = largest.name().split(SUFFIX).next()?.to_owned();
-        let obstacle = Obstacle::TooMuchShared { site, bytes, limit: STATIC_SHARED_LIMIT };
-        (bytes > STATIC_SHARED_LIMIT).then(|| (name_of(kernel), obstacle))
-    };
-    used.into_iter().filter_map(refusal).collect()
 }

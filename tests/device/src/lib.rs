@@ -5,6 +5,7 @@
 pub mod atomics;
 pub mod barriers;
 pub mod collectives;
+pub mod groups;
 pub mod matrices;
 pub mod memory;
 pub mod numbers;

@@ -97,3 +97,14 @@ pub fn sum_by_vectors(data: &[u16], output: Elements<u32>) {
     }
     put(output, sum);
 }
+
+/// Through a local variable too, where the accesses are ordinary ones.
+#[kernel(instances(<u8>, <[u16; 3]>, <(u8, f64)>, <Vector<[f32; 4]>>))]
+pub fn stream_through<T: DeviceCopy + Plain>(input: &[T], output: Elements<T>) {
+    use ptx_device::load::{store_streaming, streaming};
+    for (i, output) in output {
+        let mut local = input[0];
+        store_streaming(core::hint::black_box(&mut local), streaming(&input[i]));
+        store_streaming(output, streaming(&local));
+    }
+}

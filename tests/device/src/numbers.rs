@@ -67,3 +67,16 @@ halves! {
     f16_operations evaluate_f16 f16 f16x2;
     bf16_operations evaluate_bf16 bf16 bf16x2;
 }
+
+pub fn byte_sums(a: [u8; 4], b: [u8; 4], sum: i32) -> [i32; 4] {
+    use ptx_device::math::dp4a;
+    let (signed_a, signed_b) = (a.map(u8::cast_signed), b.map(u8::cast_signed));
+    [dp4a(a, b, sum), dp4a(signed_a, b, sum), dp4a(a, signed_b, sum), dp4a(signed_a, signed_b, sum)]
+}
+
+#[kernel]
+pub fn byte_sums_of(inputs: &[([u8; 4], [u8; 4], i32)], output: Elements<[i32; 4]>) {
+    for (i, output) in output {
+        *output = byte_sums(inputs[i].0, inputs[i].1, inputs[i].2);
+    }
+}

@@ -239,3 +239,16 @@ pub fn first_address(output: Elements<(bool, bool, usize, u32)>) {
         (black_box(pointer).is_null() || pointer.is_null(), is_some, pointer.addr(), through_integer),
     );
 }
+
+/// Its buffers take 60 KiB, which the oldest GPU still has.
+#[kernel]
+pub fn mirror_large(output: Elements<u32>) {
+    shared!(let mut large: [u32; 13312]);
+    shared!(let mut small: [u32; 2048]);
+    large.own().fill(|i| i as u32);
+    small.own().fill(|i| 100_000 * i as u32);
+    let (large, small) = (large.sync(), small.sync());
+    for (i, output) in output {
+        *output = large[13311 - i] + small[i % 2048];
+    }
+}

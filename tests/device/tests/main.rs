@@ -9,6 +9,7 @@ mod atomics;
 mod barriers;
 mod collectives;
 mod constants;
+mod groups;
 mod matrices;
 mod memory;
 mod numbers;
@@ -19,23 +20,13 @@ mod views;
 
 use std::fmt::Debug;
 
-use ptx_device::DeviceCopy;
-use ptx_host::cudarc::driver::{CudaSlice, DeviceRepr};
+use ptx_device::{DeviceCopy, Transfer};
+use ptx_host::cudarc::driver::CudaSlice;
 use ptx_host::{Error, Panic};
 use ptx_tests::stream;
 
-/// cudarc copies no tuples by itself.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Bytes<T>(T);
-
-// SAFETY: only `DeviceCopy` types are wrapped.
-unsafe impl<T: DeviceCopy> DeviceRepr for Bytes<T> {}
-
 fn upload<T: DeviceCopy>(values: &[T]) -> CudaSlice<T> {
-    let buffer = ptx_tests::upload(&each(values.len(), |i| Bytes(values[i])));
-    // SAFETY: the allocation holds that many values, and has no other owner.
-    unsafe { stream().upgrade_device_ptr(buffer.leak(), values.len()) }
+    stream().upload(values).unwrap()
 }
 
 /// Launches a kernel with an output of `count` elements that start as zero bytes, and returns those.
@@ -49,9 +40,7 @@ fn output_of<T: DeviceCopy>(
     if let Err(error) = run(&mut output) {
         panic!("{error}");
     }
-    // SAFETY: as in `upload`.
-    let output: CudaSlice<Bytes<T>> = unsafe { stream().upgrade_device_ptr(output.leak(), count) };
-    ptx_tests::download(&output).into_iter().map(|Bytes(value)| value).collect()
+    stream().download(&output).unwrap()
 }
 
 #[track_caller]

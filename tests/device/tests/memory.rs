@@ -70,3 +70,21 @@ fn a_slice_splits_into_vectors_at_any_offset() {
     let sums = output_of(100, |output| sum_by_vectors(&data, output).run(stream(), Shape::blocks(1, 100)));
     assert_eq!(sums, each(100, |start| (start as u32..100).sum::<u32>()));
 }
+
+#[test]
+fn streaming_accesses_move_whole_values() {
+    use kernels::memory::stream_through;
+    macro_rules! check {
+        ($ty:ty, $value:expr) => {
+            let input: Vec<$ty> = crate::each(70, $value);
+            assert_eq!(
+                output_of(70, |output| stream_through::<$ty>(&upload(&input), output).run(stream(), ..)),
+                input
+            );
+        };
+    }
+    check!(u8, |i| 200 - i as u8);
+    check!([u16; 3], |i| [i as u16, 7, !(i as u16)]);
+    check!((u8, f64), |i| (i as u8, 1.0 / i as f64));
+    check!(ptx_device::vector::Vector<[f32; 4]>, |i| [i as f32, 1.0, 2.0, 3.0].into());
+}

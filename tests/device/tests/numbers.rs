@@ -101,3 +101,17 @@ halves! {
     half: f16 f16_operations evaluate_f16 10;
     brain: bf16 bf16_operations evaluate_bf16 7;
 }
+
+#[test]
+fn dp4a_gives_what_the_host_does() {
+    use kernels::numbers::{byte_sums, byte_sums_of};
+    let inputs = each(300, |i| {
+        (
+            (i as u32).wrapping_mul(0x9e37_79b9).to_le_bytes(),
+            [255, 128, i as u8, 127],
+            i32::MAX - 40 * i as i32,
+        )
+    });
+    let found = output_of(300, |output| byte_sums_of(&upload(&inputs), output).run(stream(), ..));
+    assert_eq!(found, each(300, |i| byte_sums(inputs[i].0, inputs[i].1, inputs[i].2)));
+}

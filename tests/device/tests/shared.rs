@@ -159,3 +159,10 @@ fn the_first_variable_is_not_at_null() {
     let (is_null, is_some, address, value) = found[0];
     assert!(!is_null && is_some && address > u32::MAX as usize && value == 9, "{found:x?}");
 }
+
+#[test]
+fn buffers_above_48_kib_need_nothing_of_the_launch() {
+    let found =
+        output_of(13312, |output| kernels::shared::mirror_large(output).run(stream(), Shape::blocks(2, 128)));
+    assert_eq!(found, each(13312, |i| (13311 - i + 100_000 * (i % 2048)) as u32));
+}

@@ -1,7 +1,8 @@
 //! Kernels beside ordinary host code, in a crate that is no library and has no build script.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod closures;
+mod foreign;
 mod generics;
 mod standard_library;
 

@@ -4,8 +4,9 @@
 //!
 //! - The reported panic is the one that its thread has on the host, by message, line and column. Any of the
 //!   threads that panic may be the one, and there is a report exactly if some thread panics.
-//! - Without a trap, every byte of every buffer is the host's, except in the scratch of a thread that panicked.
-//! - A panic traps exactly if the kernel waits for other threads, or is built with `--panics=trap`.
+//! - Every byte of every buffer is the host's, except in the scratch of a thread that panicked, and after a panic
+//!   that stops other threads.
+//! - A panic traps exactly if the kernel is built with `--panics=trap`.
 
 use std::env;
 use std::path::PathBuf;
@@ -112,13 +113,13 @@ struct Trial<'a> {
 impl Trial<'_> {
     /// Returns whether the last launch has trapped, as it should.
     fn run(&self, rng: &mut Rng) -> Result<bool, String> {
-        let traps = self.only_traps || self.signature.waits;
+        let traps = self.only_traps;
         for number in 0..LAUNCHES {
             let mut launch = Launch::new(rng, &self.signature, number == 0);
             let mut expected = self.host.run(self.index, &launch);
-            let may_panic = !traps || number == LAUNCHES - 1;
+            let may_panic = !(traps || self.signature.waits) || number >= LAUNCHES - 2 + usize::from(traps);
             // An early check would nearly always be the first to fail, so leave the panic to one thread.
-            if traps || number % 2 == 1 {
+            if traps || self.signature.waits || number % 2 == 1 {
                 let panicking =
                     Vec::from_iter((0..launch.threads()).filter(|&at| expected.panics[at].is_some()));
                 let chosen = rng.choice(&panicking).filter(|_| may_panic);
@@ -173,6 +174,7 @@ impl Trial<'_> {
         let first_panic = expected.panics.iter().position(Option::is_some);
         let buffers = match seen.buffers {
             Err(error) if must_trap && is_trap(&error) => Vec::new(),
+            Ok(_) if !must_trap && self.signature.waits && first_panic.is_some() => Vec::new(),
             Ok(buffers) if !must_trap => buffers,
             Err(error) => return Err(format!("{error}, after the panic {:?}", seen.panic)),
             Ok(_) => return Err(format!("nothing traps in {}", describe(first_panic.unwrap()))),

@@ -102,6 +102,56 @@ pub fn meet_after_reading(values: &[u32]) {
     }
 }
 
+/// Loops until a sum over the block or the warp is right, which it never is without one thread's share.
+#[kernel(block = 128)]
+pub fn converge(way: u32, shares: &[u32], output: Elements<u32>) {
+    let share = shares[thread::index()];
+    let mut sum = 0;
+    while sum != 128 {
+        sum = match way {
+            0 => block::reduce(share, u32::wrapping_add),
+            1 => 4 * warp::reduce(share, u32::wrapping_add),
+            2 => block::count(share == 1) as u32,
+            _ => sum_in_shared_memory(share),
+        };
+    }
+    for (_, element) in output {
+        *element = sum;
+    }
+}
+
+#[inline(never)]
+fn sum_in_shared_memory(share: u32) -> u32 {
+    shared!(let mut shares: [u32; 128]);
+    shares.own().fill(|_| share);
+    shares.sync().iter().fold(0, |sum, &share| sum.wrapping_add(share))
+}
+
+/// Each block waits for the one before, through its first thread.
+#[kernel(block = 64)]
+pub fn relay(steps: &[u32], baton: &AtomicU32) {
+    let block = thread::block_index();
+    while !block::any(thread::index_in_block() == 0 && baton.load(Ordering::Acquire) == block as u32) {}
+    if thread::index_in_block() == 0 {
+        baton.fetch_add(steps[block], Ordering::Release);
+    }
+}
+
+#[kernel(block = 64)]
+pub fn meet_in_grid(grid: Grid, values: &[u32], output: Elements<u32>) {
+    let value = values[thread::index()];
+    grid.sync();
+    output.own().into_iter().for_each(|(_, element)| *element = value);
+}
+
+#[kernel]
+pub fn read_under_lock(values: &[u32]) {
+    static LOCK: AtomicU32 = AtomicU32::new(0);
+    while LOCK.swap(1, Ordering::Acquire) == 1 {}
+    core::hint::black_box(values[thread::index()]);
+    LOCK.store(0, Ordering::Release);
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, DeviceCopy)]
 #[repr(u8)]
 pub enum Invalid {

@@ -6,6 +6,8 @@
 extern crate alloc;
 
 pub mod arguments;
+pub mod cells;
+pub mod compound;
 pub mod failures;
 pub mod forms;
 pub mod limits;

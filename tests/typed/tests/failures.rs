@@ -127,19 +127,58 @@ fn an_atomic_whose_result_is_dropped_does_not_make_a_panic_trap() {
 }
 
 #[test]
-fn an_atomic_whose_result_is_used_does() {
-    in_own_process(|| {
-        let panic =
-            panic_of(take_tickets(&mut upload(&[0]), &upload(&[5]), &mut upload(&[0; 2])).run(stream(), 2));
-        assert_eq!(
-            (&*panic.message, panic.trapped),
-            ("index out of bounds: the len is 1 but the index is 1", true)
-        );
-    });
+fn nor_does_one_whose_result_is_used() {
+    let panic =
+        panic_of(take_tickets(&mut upload(&[0]), &upload(&[5]), &mut upload(&[0; 2])).run(stream(), 2));
+    assert_eq!(
+        (&*panic.message, panic.trapped),
+        ("index out of bounds: the len is 1 but the index is 1", false)
+    );
 }
 
 #[test]
-fn a_panic_before_a_barrier_traps_and_still_arrives_whole() {
+fn a_panic_stops_the_threads_that_wait_for_it_and_spares_the_context() {
+    let stream = own_stream();
+    for way in 0..4 {
+        let mut output = upload(&[7; 256]);
+        let panic = panic_of(converge(way, &upload(&[1; 255]), &mut output).run(&stream, 256));
+        assert_eq!((panic.block[0], panic.thread[0], panic.trapped), (1, 127, false), "way {way}");
+        let stopped = if way == 1 { 224 } else { 128 };
+        assert_eq!(download(&output)[stopped..], vec![7; 256 - stopped], "way {way}");
+
+        converge(way, &upload(&[1; 256]), &mut output).run(&stream, 256).unwrap();
+        assert_eq!(download(&output), [128; 256], "way {way}");
+    }
+}
+
+#[test]
+fn a_panic_stops_the_blocks_that_poll_for_it() {
+    let (stream, mut baton) = (own_stream(), upload(&[0]));
+    assert!(!panic_of(relay(&upload(&[1]), &mut baton).run(&stream, Shape::grid(4))).trapped);
+    assert_eq!(download(&baton), [1]);
+    let mut baton = upload(&[0]);
+    relay(&upload(&[1; 4]), &mut baton).run(&stream, Shape::grid(4)).unwrap();
+    assert_eq!(download(&baton), [4]);
+}
+
+#[test]
+fn a_grid_barrier_works_again_after_a_panic_before_it() {
+    let (stream, mut output) = (own_stream(), upload(&[0; 192]));
+    // The second launch finds the counter as the first has left it.
+    drop(meet_in_grid((), &upload(&[1; 128]), &mut output).launch(&stream, 192).unwrap());
+    let panic = panic_of(meet_in_grid((), &upload(&[2; 192]), &mut output).run(&stream, 192));
+    assert_eq!((panic.block[0], panic.trapped, download(&output)), (2, false, vec![0; 192]));
+    meet_in_grid((), &upload(&[3; 192]), &mut output).run(&stream, 192).unwrap();
+    assert_eq!(download(&output), [3; 192]);
+}
+
+#[test]
+fn a_panic_that_could_leave_a_static_locked_traps() {
+    in_own_process(|| assert!(panic_of(read_under_lock(&upload(&[0])).run(stream(), 2)).trapped));
+}
+
+#[test]
+fn a_panic_before_a_barrier_of_other_code_traps_and_still_arrives_whole() {
     in_own_process(|| {
         let values = upload(&[0; 3]);
         let panic = panic_of(meet_after_reading(&values).run(stream(), 1 << 20));

@@ -1,7 +1,11 @@
 //! Launches that are captured once and replayed.
 
+use std::sync::Arc;
+
 use kernels::arguments::saxpy;
 use kernels::failures::{Invalid, halve};
+use ptx_device::{Buffers, Transfer};
+use ptx_host::cudarc::driver::CudaSlice;
 use ptx_host::{Error, Graph};
 use ptx_tests::{assert_mentions, download, upload};
 
@@ -91,5 +95,97 @@ fn cudarcs_capture_is_refused() {
         stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED).unwrap();
         assert!(matches!(saxpy(1.0, &x, &mut y).launch(&stream, 1), Err(Error::Capturing { .. })));
         stream.end_capture(CUgraphInstantiate_flags(0)).unwrap();
+    });
+}
+
+#[derive(Buffers)]
+struct Model<W> {
+    weights: W,
+    output: CudaSlice<f32>,
+    #[buffers(skip)]
+    gain: f32,
+}
+
+#[test]
+fn graphs_share_buffers_that_they_only_read() {
+    let (weights, output) = (Arc::new(upload(&[2.0])), || upload(&[0.0]));
+    let shared = Model { weights: Arc::clone(&weights), output: output(), gain: 3.0 };
+    let mut first = Graph::capture(&own_stream(), shared, |graph, it| {
+        graph.launch(saxpy(it.gain, &*it.weights, &mut it.output), ..)
+    })
+    .unwrap();
+    let lent = Model { weights: &*weights, output: output(), gain: 4.0 };
+    let mut second = Graph::capture(&own_stream(), lent, |graph, it| {
+        graph.launch(saxpy(it.gain, it.weights, &mut it.output), ..)
+    })
+    .unwrap();
+    let replays = [first.launch().unwrap(), second.launch().unwrap()];
+    replays.into_iter().for_each(|replay| replay.wait().unwrap());
+    assert_eq!([download(&first.buffers().output), download(&second.buffers().output)], [[6.0], [8.0]]);
+
+    let alone = Graph::capture(&own_stream(), Arc::new(output()), |graph, it| {
+        graph.fill(Arc::get_mut(it).unwrap(), 1.0)
+    });
+    assert_mentions(&alone.unwrap_err().to_string(), &["may only read"]);
+}
+
+#[test]
+fn a_graph_fills_and_copies() {
+    let stream = own_stream();
+    let buffers = (
+        upload(&[0u8; 7]),
+        upload(&[0.0f64; 3]),
+        stream.zeros::<(u16, u32, u8)>(2).unwrap(),
+        upload(&[0.0; 2]),
+    );
+    let mut graph = Graph::capture(&stream, buffers, |graph, (bytes, reals, tuples, copy)| {
+        graph.fill(&mut bytes.slice_mut(1..6), 9)?;
+        graph.fill(&mut bytes.slice_mut(3..3), 1)?;
+        graph.fill(reals, 0.1)?;
+        graph.fill(tuples, (1, 2, 3))?;
+        assert_mentions(&graph.copy(reals, copy).unwrap_err().to_string(), &["3 elements, and the other 2"]);
+        assert_mentions(&graph.fill(&mut upload(&[0]), 1).unwrap_err().to_string(), &["does not own"]);
+        graph.copy(&reals.slice(1..), copy)
+    })
+    .unwrap();
+    graph.run().unwrap();
+    let (bytes, _, tuples, copy) = graph.into_buffers();
+    assert_eq!((download(&bytes), download(&copy)), (vec![0, 9, 9, 9, 9, 9, 0], vec![0.1; 2]));
+    assert_eq!(stream.download(&tuples).unwrap(), [(1, 2, 3); 2]);
+}
+
+#[test]
+fn an_update_changes_later_replays_alone() {
+    let buffers = (upload(&[1.0]), upload(&[0.0]));
+    let mut graph = Graph::capture(&own_stream(), buffers, |_, _| Ok(())).unwrap();
+    for (gain, launches) in [(1.0, 1), (10.0, 1), (100.0, 2)] {
+        graph
+            .update(|graph, (x, y)| (0..launches).try_for_each(|_| graph.launch(saxpy(gain, x, y), ..)))
+            .unwrap();
+        graph.launch().unwrap();
+    }
+    graph.update(|graph, (_, y)| graph.launch(saxpy(5.0, &upload(&[1.0]), y), ..)).unwrap_err();
+    graph.run().unwrap();
+    assert_eq!(download(&graph.buffers().1), [411.0]);
+}
+
+#[test]
+fn a_graph_holds_the_calls_of_a_library() {
+    ptx_tests::in_own_process(|| {
+        let (stream, buffers) = (own_stream(), (upload(&[1.0]), upload(&[0.0])));
+        let mut graph = Graph::capture(&stream, buffers, |graph, (x, y)| {
+            graph.launch(saxpy(2.0, x, y), ..)?;
+            // SAFETY: the copy is between the graph's own buffers, and these serve only it.
+            unsafe {
+                let (from, mut to) = (graph.untracked(y)?, graph.untracked(x)?);
+                assert!(
+                    graph.record(ptx_tests::device().context().default_stream().as_ref(), || ()).is_err()
+                );
+                Ok(graph.record(&stream, || stream.memcpy_dtod(&from, &mut to))??)
+            }
+        })
+        .unwrap();
+        (0..3).for_each(|_| graph.run().unwrap());
+        assert_eq!(download(&graph.buffers().0), [18.0]);
     });
 }

@@ -6,6 +6,7 @@ use ptx_host::cudarc::driver::sys::CUlimit::CU_LIMIT_STACK_SIZE;
 use ptx_host::{Error, Graph, Shape};
 use ptx_tests::{assert_mentions, device, download, in_own_process, stream, upload};
 
+use crate::failures::panic_of;
 use crate::own_stream;
 
 fn one_thread() -> Shape {
@@ -50,6 +51,25 @@ fn the_stack_can_be_raised_but_not_lowered_under_a_kernel() {
         let mut output = upload(&[0]);
         recurse(depth, &mut output).run(stream(), one_thread()).unwrap();
         assert_eq!(download(&output), [(1..=depth).sum::<u32>()]);
+    });
+}
+
+#[test]
+fn recursion_that_outgrows_the_stack_is_a_panic() {
+    in_own_process(|| {
+        let mut output = upload(&[0]);
+        let panic = panic_of(recurse(1_000_000, &mut output).run(stream(), one_thread()));
+        assert_mentions(&panic.to_string(), &["used up the stack", "set_stack_size"]);
+        assert!(panic.file.ends_with("limits.rs") || panic.file.ends_with("sum_to"), "{panic}");
+
+        let mut graph = Graph::capture(&own_stream(), output, |graph, output| {
+            graph.launch(recurse(1000, output), one_thread())
+        })
+        .unwrap();
+        assert_mentions(&panic_of(graph.run()).message, &["stack"]);
+        device().set_stack_size(128 << 10).unwrap();
+        graph.run().unwrap();
+        assert_eq!(download(graph.buffers()), [500_500]);
     });
 }
 

@@ -7,6 +7,8 @@
 extern crate debug_kernels as kernels;
 
 mod arguments;
+mod cells;
+mod compound;
 mod failures;
 mod graphs;
 mod limits;

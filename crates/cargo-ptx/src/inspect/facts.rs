@@ -100,7 +100,8 @@ fn show(sum: &Sum) -> String {
 /// What follows a value's name to reach the number at this offset.
 fn path(interface: &Interface, rust_type: &str, offset: u64) -> Option<String> {
     let ty = interface.types.get(rust_type)?;
-    if rust_type.starts_with("ptx_device::views::") {
+    let is_wrapper = ["Zip<", "Pitched<"].iter().any(|name| rust_type.contains(name));
+    if rust_type.starts_with("ptx_device::views::") && !is_wrapper {
         let sizes = (ty.size / 8).saturating_sub(1 + u64::from(rust_type.contains("::Matrix<")));
         return Some(match (offset / 8 + sizes).checked_sub(ty.size / 8) {
             _ if offset == 0 => String::new(),

@@ -130,7 +130,8 @@ fn describe(dist: &Dist, module: &Module, cubin: &Cubin, options: &Options) -> R
         let describe = |built: &CubinKernel, stated: Option<[u32; 3]>| -> Result<Kernel> {
             let shared = shared_bytes(&usage, &built.name)
                 .ok_or_else(|| format!("cuobjdump says nothing of `{name}`"))?;
-            let shared_bytes = shared.saturating_sub(limits.shared_bytes_counted_in_cubin());
+            let shared_bytes = shared.saturating_sub(limits.shared_bytes_counted_in_cubin())
+                + typed.map_or(0, |typed| typed.shared_bytes);
             let block_threads =
                 stated.map_or(options.block, |block| block.iter().map(|&size| size.max(1)).product());
             let blocks = limits.blocks(block_threads, built.registers, shared_bytes, built.barriers);

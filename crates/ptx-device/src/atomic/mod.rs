@@ -315,8 +315,8 @@ pub fn fence<S: Scope>(order: Ordering) {
         macro_rules! fence {
             ($scope:literal) => {
                 match order {
-                    Ordering::SeqCst => core::arch::asm!(concat!("fence.sc.", $scope, ";"), options(nostack)),
-                    _ => core::arch::asm!(concat!("fence.acq_rel.", $scope, ";"), options(nostack)),
+                    Ordering::SeqCst => crate::builtins::own_asm!(concat!("fence.sc.", $scope, ";"), options(nostack)),
+                    _ => crate::builtins::own_asm!(concat!("fence.acq_rel.", $scope, ";"), options(nostack)),
                 }
             };
         }

@@ -24,7 +24,6 @@ where
     const LAYOUT: u64 = pointer_layout::<T>("&atomic");
     type Scoped<'a> = &'a Atomic<T, S>;
     __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> u64 {
-        let length = buffer.len();
-        single(binder.write_as(Access::Atomic, buffer)?, length, binder)
+        single(binder.write_as(Access::Atomic, buffer)?, binder)
     });
 }

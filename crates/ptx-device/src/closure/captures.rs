@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use ptx_host::__private::{Binder, Bound};
+use ptx_host::__private::Binder;
 use ptx_host::Error;
 use ptx_host::cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DevicePtr};
 
@@ -26,15 +26,9 @@ pub unsafe trait Captures: Copy {
     type Received;
     /// What the kernel's code sees.
     type Opened;
-    /// The uses of buffers, which end when the launch is queued.
-    type Uses<'s>
-    where
-        Self: 's;
 
     /// Checks the buffers, and orders their other uses.
-    fn bind<'s>(self, binder: &'s Binder<'_>) -> Result<(Self::Sent, Self::Uses<'s>), Error>
-    where
-        Self: 's;
+    fn bind(self, binder: &Binder<'_>) -> Result<Self::Sent, Error>;
 
     /// Runs on the device.
     fn open(received: Self::Received) -> Self::Opened;
@@ -76,17 +70,10 @@ unsafe impl<T: DeviceCopy> Captures for Value<T> {
     type Sent = T;
     type Received = T;
     type Opened = T;
-    type Uses<'s>
-        = ()
-    where
-        Self: 's;
 
     #[inline]
-    fn bind<'s>(self, _: &'s Binder<'_>) -> Result<(T, ()), Error>
-    where
-        Self: 's,
-    {
-        Ok((self.0, ()))
+    fn bind(self, _: &Binder<'_>) -> Result<T, Error> {
+        Ok(self.0)
     }
 
     #[inline(always)]
@@ -130,19 +117,10 @@ unsafe impl<'a, T: DeviceCopy> Captures for Buffer<'a, T> {
     type Sent = [u64; 2];
     type Received = &'a [T];
     type Opened = &'a [T];
-    type Uses<'s>
-        = Bound<'s, ()>
-    where
-        Self: 's;
 
     #[inline]
-    fn bind<'s>(self, binder: &'s Binder<'_>) -> Result<([u64; 2], Bound<'s, ()>), Error>
-    where
-        Self: 's,
-    {
-        let mut sent = [0; 2];
-        let uses = binder.read(self.0)?.map(|slice| sent = slice);
-        Ok((sent, uses))
+    fn bind(self, binder: &Binder<'_>) -> Result<[u64; 2], Error> {
+        binder.read(self.0)
     }
 
     #[inline(always)]
@@ -174,18 +152,10 @@ unsafe impl<A: Captures, B: Captures> Captures for Pair<A, B> {
     type Sent = Pair<A::Sent, B::Sent>;
     type Received = Pair<A::Received, B::Received>;
     type Opened = (A::Opened, B::Opened);
-    type Uses<'s>
-        = (A::Uses<'s>, B::Uses<'s>)
-    where
-        Self: 's;
 
     #[inline]
-    fn bind<'s>(self, binder: &'s Binder<'_>) -> Result<(Self::Sent, Self::Uses<'s>), Error>
-    where
-        Self: 's,
-    {
-        let (first, second) = (self.0.bind(binder)?, self.1.bind(binder)?);
-        Ok((Pair(first.0, second.0), (first.1, second.1)))
+    fn bind(self, binder: &Binder<'_>) -> Result<Self::Sent, Error> {
+        Ok(Pair(self.0.bind(binder)?, self.1.bind(binder)?))
     }
 
     #[inline(always)]

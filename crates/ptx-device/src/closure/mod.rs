@@ -88,16 +88,9 @@ unsafe impl<const SOURCE: u64, C: Captures, M: Fn(C::Opened) -> F + Copy, F> Cap
     type Sent = C::Sent;
     type Received = C::Received;
     type Opened = F;
-    type Uses<'s>
-        = C::Uses<'s>
-    where
-        Self: 's;
 
     #[inline]
-    fn bind<'s>(self, binder: &'s Binder<'_>) -> Result<(C::Sent, C::Uses<'s>), Error>
-    where
-        Self: 's,
-    {
+    fn bind(self, binder: &Binder<'_>) -> Result<C::Sent, Error> {
         self.0.bind(binder)
     }
 

@@ -16,7 +16,10 @@
 //! from NVIDIA's libdevice, as in CUDA C++, and may differ from the host's in the last bits. [`fast`] has
 //! the hardware's approximations.
 
+mod bytes;
 pub mod fast;
+
+pub use self::bytes::{Byte, dp4a};
 
 mod sealed {
     /// What the functions of this module call. `std` has plans for methods of these names.

@@ -62,7 +62,7 @@ pub(super) mod sealed {
 #[cfg(target_os = "cuda")]
 macro_rules! mma {
     ($form:expr, $operands:literal, [$($sum:expr),*], [$($factor:expr),*]) => {
-        core::arch::asm!(
+        crate::builtins::own_asm!(
             concat!("mma.sync.aligned.", $form, " ", $operands, ";"),
             $(inlateout(reg32) $sum,)* $(in(reg32) $factor,)* options(nostack),
         )

@@ -9,7 +9,7 @@
 use core::marker::PhantomData;
 use core::mem::transmute_copy;
 
-use super::{Element, assert_converged, group_and_thread_id};
+use super::{Accumulator, Element, assert_converged, group_and_thread_id};
 use crate::builtins::on_device;
 use crate::shared::Tile;
 use crate::vector::Vector;
@@ -101,6 +101,25 @@ macro_rules! factor {
 factor!(A, 16, 4);
 factor!(B, 8, 2);
 
+impl<T: Element> A<T> {
+    /// The factor whose 16 columns are those of two accumulators. No element moves between lanes.
+    ///
+    /// ```
+    /// use ptx_device::half::f16;
+    /// use ptx_device::matrix::{A, Accumulator};
+    ///
+    /// fn narrow(weights: [Accumulator<f32>; 2]) -> A<f16> {
+    ///     A::from_accumulators(weights.map(|sums| sums.map(|_, sum| f16::from_f32(sum))))
+    /// }
+    /// ```
+    #[inline(always)]
+    pub fn from_accumulators(halves: [Accumulator<T>; 2]) -> Self {
+        const { assert!(size_of::<T>() == 2, "only an accumulator of 16-bit elements is laid out as a factor is") };
+        // SAFETY: these are eight numbers of two bytes.
+        Self(unsafe { transmute_copy(&halves.map(|half| half.0)) }, PhantomData)
+    }
+}
+
 impl<T: Element> B<T> {
     /// Loads a factor of 16-bit elements that is not transposed: 16 rows of one chunk, from `[x, y]` down.
     ///
@@ -153,7 +172,7 @@ fn load<const N: usize, const TRANSPOSE: bool, C>(row: &C) -> [u32; N] {
         let (address, mut words) = (crate::shared::raw::address(row), [0; 4]);
         macro_rules! load {
             ($form:literal, $($index:literal),*) => {
-                core::arch::asm!(
+                crate::builtins::own_asm!(
                     concat!("ldmatrix.sync.aligned.m8n8.", $form, ", [{address}];"),
                     $(lateout(reg32) words[$index],)* address = in(reg32) address, options(nostack),
                 )

@@ -39,7 +39,7 @@ use core::mem::transmute_copy;
 pub use self::element::{Element, tf32};
 pub use self::factors::{A, B};
 use crate::builtins::on_device;
-use crate::{hint, warp};
+use crate::{Plain, hint, warp};
 
 /// 16 rows of 8 sums, spread over a warp. The default is all zeros.
 ///
@@ -83,6 +83,34 @@ impl<S: Copy> Accumulator<S> {
         Accumulator(self.elements().map(|(at, sum)| change(at, sum)))
     }
 
+    /// Pairs each sum with the one at its place in `other`.
+    #[inline(always)]
+    pub fn zip<R: Copy>(self, other: Accumulator<R>) -> Accumulator<(S, R)> {
+        Accumulator(core::array::from_fn(|index| (self.0[index], other.0[index])))
+    }
+
+    /// Replaces each sum by what `combine` makes of the 8 in its row, as [`warp::reduce`] would.
+    ///
+    /// ```
+    /// use ptx_device::matrix::Accumulator;
+    ///
+    /// fn softmax_of_rows(scores: Accumulator<f32>) -> Accumulator<f32> {
+    ///     let powers = scores.zip(scores.reduce_rows(f32::max)).map(|_, (score, top)| (score - top).exp());
+    ///     powers.zip(powers.reduce_rows(|a, b| a + b)).map(|_, (power, sum)| power / sum)
+    /// }
+    /// ```
+    #[inline(always)]
+    #[must_use]
+    pub fn reduce_rows(self, combine: impl Fn(S, S) -> S) -> Self
+    where
+        S: Plain,
+    {
+        let [a, b, c, d] = self.0;
+        let both = |low: [S; 2], high: [S; 2]| [combine(low[0], high[0]), combine(low[1], high[1])];
+        let [upper, lower] = warp::Group::<4>::reduce([combine(a, b), combine(c, d)], both);
+        Self([upper, upper, lower, lower])
+    }
+
     /// Adds the product of `a` and `b`.
     ///
     /// # Panics
@@ -94,7 +122,7 @@ impl<S: Copy> Accumulator<S> {
     pub fn multiply_add<T: Element<Sum = S>>(&mut self, a: A<T>, b: B<T>) {
         assert_converged();
         // SAFETY: the whole warp is here.
-        unsafe { self.multiply_add_unchecked(a, b) }
+        unsafe { self.multiply_add_converged(a, b) }
     }
 
     /// [`multiply_add`](Self::multiply_add) without its check.
@@ -117,6 +145,17 @@ impl<S: Copy> Accumulator<S> {
     /// All 32 lanes of the warp make this same call.
     #[inline(always)]
     pub unsafe fn multiply_add_unchecked<T: Element<Sum = S>>(&mut self, a: A<T>, b: B<T>) {
+        // SAFETY: there is no instruction. It makes panics trap, since nothing here would stop the other lanes.
+        on_device!([] unsafe { core::arch::asm!("// unchecked", options(nomem, nostack)) }, else ());
+        // SAFETY: the caller answers for it.
+        unsafe { self.multiply_add_converged(a, b) }
+    }
+
+    /// # Safety
+    ///
+    /// All 32 lanes have passed one [`assert_converged`], and every branch since has gone the same way in each.
+    #[inline(always)]
+    unsafe fn multiply_add_converged<T: Element<Sum = S>>(&mut self, a: A<T>, b: B<T>) {
         const { assert!(size_of::<S>() == 4) };
         // SAFETY: a sum is an `f32` or an `i32`, and the caller answers for the lanes.
         self.0 = unsafe { transmute_copy(&T::multiply_add(a.0, b.0, transmute_copy(&self.0))) };
@@ -151,7 +190,7 @@ pub fn multiply_add_tiles<T: Element, const ROWS: usize, const COLUMNS: usize>(
         hint::unroll_fully();
         let (row, column) = (index / COLUMNS, index % COLUMNS);
         // SAFETY: the whole warp is here, and no branch since has depended on the lane.
-        unsafe { sums[row][column].multiply_add_unchecked(a[row], b[column]) };
+        unsafe { sums[row][column].multiply_add_converged(a[row], b[column]) };
     }
 }
 
@@ -175,7 +214,7 @@ fn assert_converged() {
     let here: u32 = on_device!([] {
         let lanes;
         // SAFETY: the barrier names every lane, and the rest only reads a register.
-        unsafe { core::arch::asm!("bar.warp.sync -1; activemask.b32 {};", lateout(reg32) lanes, options(nostack)) };
+        unsafe { crate::builtins::own_asm!("bar.warp.sync -1; activemask.b32 {};", lateout(reg32) lanes, options(nostack)) };
         lanes
     });
     assert!(here == u32::MAX, "a matrix operation needs all 32 lanes of the warp to make the same call");

@@ -46,7 +46,7 @@ impl<S: Copy> Accumulator<S> {
             // lanes agree on every branch, which depends only on the width.
             unsafe {
                 let a = A::<T>::from_offsets(|[x, y]| *rows[y / 8].add(start + x));
-                self.multiply_add_unchecked(a, B::from_offsets(|[x, _]| *rows[2].add(start + x)));
+                self.multiply_add_converged(a, B::from_offsets(|[x, _]| *rows[2].add(start + x)));
             }
         };
         let [mut one, mut batch] =
@@ -77,7 +77,7 @@ impl OpaqueStride {
     #[inline(always)]
     fn advance<T>(&mut self, rows: [*const T; 3]) -> [*const T; 3] {
         // SAFETY: there is no instruction.
-        on_device!([] unsafe { core::arch::asm!("// {}", inout(reg64) self.bytes, options(nomem, nostack)) }, else ());
+        on_device!([] unsafe { crate::builtins::own_asm!("// {}", inout(reg64) self.bytes, options(nomem, nostack)) }, else ());
         rows.map(|row| row.wrapping_byte_add(self.bytes))
     }
 }

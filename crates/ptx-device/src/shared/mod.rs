@@ -25,8 +25,7 @@
 //!
 //! Elements are striped across the threads: the one at position `i` belongs to the thread whose
 //! [index in the block](crate::thread::index_in_block) is `i` modulo the size of the block. To write
-//! anywhere, make the elements
-//! [atomics](crate::atomic), which can change in the reading phase.
+//! anywhere, make the elements [cells](crate::cell) or [atomics](crate::atomic), which can change in the reading phase.
 //!
 //! # Why this is sound
 //!
@@ -157,6 +156,8 @@ impl<'s, L: Layout + ?Sized> Writing<'s, L> {
         Reading(self.0)
     }
 }
+
+crate::misuse::refuse_indexing!(['s, L: Layout + ?Sized] Writing<'s, L>: IndexesShared);
 
 /// A shared buffer while each thread may read all of it. It dereferences to its layout.
 ///

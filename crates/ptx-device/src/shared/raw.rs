@@ -122,7 +122,7 @@ pub unsafe fn copy_async<T: Copy>(source: *const T, destination: *mut T) {
     on_device!([source, destination] {
         macro_rules! copy {
             ($cache:literal) => {
-                core::arch::asm!(
+                crate::builtins::own_asm!(
                     "{{ .reg .b64 source; cvta.to.global.u64 source, {1};",
                     concat!("cp.async.", $cache, ".shared.global [{0}], [source], {2}; }}"),
                     in(reg32) address(destination), in(reg64) source, const size_of::<T>(), options(nostack),
@@ -140,7 +140,7 @@ pub unsafe fn copy_async<T: Copy>(source: *const T, destination: *mut T) {
 pub fn commit() {
     needs_sm!(80, "an asynchronous copy");
     // SAFETY: it touches no memory.
-    on_device!([] unsafe { core::arch::asm!("cp.async.commit_group;", options(nostack)) })
+    on_device!([] unsafe { crate::builtins::own_asm!("cp.async.commit_group;", options(nostack)) })
 }
 
 /// Waits for all of this thread's [groups](commit) of copies but the `NEWEST` last ones.
@@ -149,5 +149,5 @@ pub fn commit() {
 pub fn wait<const NEWEST: usize>() {
     needs_sm!(80, "an asynchronous copy");
     // SAFETY: it only waits.
-    on_device!([] unsafe { core::arch::asm!("cp.async.wait_group {};", const NEWEST, options(nostack)) })
+    on_device!([] unsafe { crate::builtins::own_asm!("cp.async.wait_group {};", const NEWEST, options(nostack)) })
 }

@@ -8,8 +8,8 @@ use core::marker::PhantomData;
 
 use super::grid_stride::Partition;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-use super::{Buffer, Wire, bind_extent};
-use super::{Raw, element_at, layout, view};
+use super::{Buffer, bind_extent, bind_length, cover};
+use super::{Raw, dense_part, element_at, layout, parts, planar, view};
 use crate::striped::Stripe;
 use crate::{__bind, DeviceCopy, Param, thread};
 
@@ -36,6 +36,7 @@ pub(super) fn block_stride(axes: usize) -> [usize; 3] {
 macro_rules! by_blocks {
     ($axes:literal) => {
         const AXES: usize = $axes;
+        const LANES: Option<usize> = None;
 
         #[inline(always)]
         fn first() -> [usize; 3] {
@@ -73,7 +74,7 @@ pub struct BlockElements<'a, T>(Raw<'a, T, 1>);
 // SAFETY: see the module's header.
 unsafe impl<'a, T> Partition for BlockElements<'a, T> {
     by_blocks!(1);
-    type Item = (usize, Option<&'a mut T>);
+    parts!(usize, Option<&'a mut T>, <'s> BlockElements<'s, T>);
 
     #[inline(always)]
     fn sizes(&self) -> [usize; 3] {
@@ -81,7 +82,7 @@ unsafe impl<'a, T> Partition for BlockElements<'a, T> {
     }
 
     #[inline(always)]
-    unsafe fn part(&self, [index, ..]: [usize; 3]) -> Self::Item {
+    unsafe fn part(&self, [index, ..]: [usize; 3]) -> (Self::Index, Self::Part) {
         // SAFETY: the element is there, and each thread of one block asks for it once.
         (index, (thread::index_in_block() == 0).then(|| unsafe { &mut *self.0.start.add(index) }))
     }
@@ -93,7 +94,7 @@ view!(['a, T] BlockElements<'a, T> => (usize, Option<&'a mut T>));
 unsafe impl<T: DeviceCopy> Param for BlockElements<'_, T> {
     const LAYOUT: u64 = layout::<T>("BlockElements", [0; 3]);
     type Scoped<'a> = BlockElements<'a, T>;
-    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> [u64; 2] { binder.write(buffer) });
+    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> Self { cover(Self(bind_length(buffer, binder)?), binder) });
 }
 
 /// A matrix of which each block gets rows. A row comes with its `y`.
@@ -126,28 +127,25 @@ impl<T> BlockRow<'_, T> {
         let Self { start, width, .. } = *self;
         // SAFETY: the element is in the row, it is this thread's, and the row is borrowed.
         let element = move |x| (x, unsafe { &mut *start.add(x) });
-        (thread::index_in_block()..width).step_by(thread::count_in_block()).map(element)
+        crate::block::share(width).map(element)
     }
 }
 
 // SAFETY: see the module's header.
 unsafe impl<'a, T> Partition for BlockRows<'a, T> {
     by_blocks!(1);
-    type Item = (usize, BlockRow<'a, T>);
+    parts!(usize, BlockRow<'a, T>, <'s> BlockRows<'s, T>);
+    dense_part!();
 
     #[inline(always)]
     fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[1], 1, 1]
     }
-
-    #[inline(always)]
-    unsafe fn part(&self, [y, ..]: [usize; 3]) -> Self::Item {
-        let width = self.0.sizes[0];
-        // SAFETY: the row is there.
-        (y, BlockRow { start: unsafe { self.0.start.add(y * width) }, width, borrow: PhantomData })
-    }
 }
 
+planar!(['a, T] BlockRows<'a, T>, |rows, [y, ..], pitch| {
+    (y, BlockRow { start: rows.0.start.add(y * pitch), width: rows.0.sizes[0], borrow: PhantomData })
+});
 view!(['a, T] BlockRows<'a, T> => (usize, BlockRow<'a, T>));
 
 /// A matrix of which each block gets tiles `W` wide and `H` high. Those at its edges are cut to fit.
@@ -176,6 +174,7 @@ pub struct BlockTiles<'a, T, const W: usize, const H: usize>(Raw<'a, T, 2>);
 pub(super) struct Region<'a, T> {
     matrix: *mut T,
     extent: [usize; 2],
+    pitch: usize,
     origin: [usize; 2],
     borrow: PhantomData<&'a mut T>,
 }
@@ -189,9 +188,10 @@ impl<'a, T> Region<'a, T> {
         matrix: &Raw<'a, T, 2>,
         [x, y, _]: [usize; 3],
         tile: [usize; 2],
+        pitch: usize,
     ) -> ([usize; 2], Self) {
         let origin = [x * tile[0], y * tile[1]];
-        (origin, Self { matrix: matrix.start, extent: matrix.sizes, origin, borrow: PhantomData })
+        (origin, Self { matrix: matrix.start, extent: matrix.sizes, pitch, origin, borrow: PhantomData })
     }
 
     /// Whether an offset within the tile is within the matrix too.
@@ -208,7 +208,7 @@ impl<'a, T> Region<'a, T> {
     #[inline(always)]
     pub(super) fn at(&self, first: [usize; 2], step: [usize; 2]) -> *mut T {
         let first = [self.origin[0] + first[0], self.origin[1] + first[1]];
-        element_at(element_at(self.matrix, self.extent[0], first), self.extent[0], step)
+        element_at(element_at(self.matrix, self.pitch, first), self.pitch, step)
     }
 }
 
@@ -241,21 +241,19 @@ impl<T, const W: usize, const H: usize> BlockTile<'_, T, W, H> {
 unsafe impl<'a, T, const W: usize, const H: usize> Partition for BlockTiles<'a, T, W, H> {
     by_blocks!(2);
     const PART: [usize; 3] = [W, H, 1];
-    type Item = ([usize; 2], BlockTile<'a, T, W, H>);
+    parts!([usize; 2], BlockTile<'a, T, W, H>, <'s> BlockTiles<'s, T, W, H>);
+    dense_part!();
 
     #[inline(always)]
     fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[0], self.0.sizes[1], 1]
     }
-
-    #[inline(always)]
-    unsafe fn part(&self, at: [usize; 3]) -> Self::Item {
-        // SAFETY: the tile is there.
-        let (origin, region) = unsafe { Region::of(&self.0, at, [W, H]) };
-        (origin, BlockTile(region))
-    }
 }
 
+planar!(['a, T, const W: usize, const H: usize] BlockTiles<'a, T, W, H>, |tiles, at, pitch| {
+    let (origin, region) = Region::of(&tiles.0, at, [W, H], pitch);
+    (origin, BlockTile(region))
+});
 view!(['a, T, const W: usize, const H: usize] BlockTiles<'a, T, W, H> => ([usize; 2], BlockTile<'a, T, W, H>));
 
 /// Gives a view of a matrix its `extent`, and lets a kernel take it.
@@ -273,9 +271,7 @@ macro_rules! matrix_view {
         unsafe impl<T: DeviceCopy, $($(const $size: usize),*)?> Param for $view<'_, T, $($($size),*)?> {
             const LAYOUT: u64 = layout::<T>(stringify!($view), $layout);
             type Scoped<'a> = $view<'a, T, $($($size),*)?>;
-            __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; 2]), binder| -> Wire<2> {
-                bind_extent(buffer, extent, binder)
-            });
+            __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; 2]), binder| -> Self { cover(Self(bind_extent(buffer, extent, binder)?), binder) });
         }
     };
 }

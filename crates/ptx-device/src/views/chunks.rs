@@ -4,8 +4,8 @@ use core::slice;
 
 use super::grid_stride::Partition;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-use super::{Buffer, Wire, bind_extent};
-use super::{Raw, layout, view};
+use super::{Buffer, bind_extent, cover};
+use super::{Raw, dense_part, layout, parts, planar, view};
 use crate::{__bind, DeviceCopy, Param};
 
 /// An output of which each thread gets arrays of `N` elements. Its length must be a multiple of `N`.
@@ -25,7 +25,7 @@ pub struct ArrayChunks<'a, T, const N: usize>(Raw<'a, T, 1>);
 // SAFETY: the chunks lie side by side.
 unsafe impl<'a, T, const N: usize> Partition for ArrayChunks<'a, T, N> {
     const AXES: usize = 1;
-    type Item = (usize, &'a mut [T; N]);
+    parts!(usize, &'a mut [T; N], <'s> ArrayChunks<'s, T, N>);
 
     #[inline(always)]
     fn sizes(&self) -> [usize; 3] {
@@ -33,7 +33,7 @@ unsafe impl<'a, T, const N: usize> Partition for ArrayChunks<'a, T, N> {
     }
 
     #[inline(always)]
-    unsafe fn part(&self, [index, ..]: [usize; 3]) -> Self::Item {
+    unsafe fn part(&self, [index, ..]: [usize; 3]) -> (Self::Index, Self::Part) {
         // SAFETY: the buffer has that many arrays, and the caller asks once.
         (index, unsafe { &mut *self.0.start.cast::<[T; N]>().add(index) })
     }
@@ -48,11 +48,12 @@ unsafe impl<T: DeviceCopy, const N: usize> Param for ArrayChunks<'_, T, N> {
         layout::<T>("ArrayChunks", [N, 0, 0])
     };
     type Scoped<'a> = ArrayChunks<'a, T, N>;
-    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> [u64; 2] {
+    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> Self {
         if !buffer.len().is_multiple_of(N) {
             return Err(binder.refuse(std::format!("the buffer has {} elements, which is not a multiple of {N}", buffer.len())));
         }
-        Ok(binder.write(buffer)?.map(|[address, length]| [address, length / N as u64]))
+        let [start, length] = binder.write(buffer)?;
+        cover(Self(Raw::at(start, [length as usize / N])), binder)
     });
 }
 
@@ -84,7 +85,7 @@ impl<T> Chunks<'_, T> {
 // SAFETY: the chunks lie side by side.
 unsafe impl<'a, T> Partition for Chunks<'a, T> {
     const AXES: usize = 1;
-    type Item = (usize, &'a mut [T]);
+    parts!(usize, &'a mut [T], <'s> Chunks<'s, T>);
 
     #[inline(always)]
     fn sizes(&self) -> [usize; 3] {
@@ -92,7 +93,7 @@ unsafe impl<'a, T> Partition for Chunks<'a, T> {
     }
 
     #[inline(always)]
-    unsafe fn part(&self, [index, ..]: [usize; 3]) -> Self::Item {
+    unsafe fn part(&self, [index, ..]: [usize; 3]) -> (Self::Index, Self::Part) {
         let [length, chunk, _] = self.0.sizes;
         let offset = index * chunk;
         // SAFETY: the chunk starts in the buffer and is cut at its end, and the caller asks once.
@@ -106,12 +107,12 @@ view!(['a, T] Chunks<'a, T> => (usize, &'a mut [T]));
 unsafe impl<T: DeviceCopy> Param for Chunks<'_, T> {
     const LAYOUT: u64 = layout::<T>("Chunks", [0; 3]);
     type Scoped<'a> = Chunks<'a, T>;
-    __bind!(<'a> |(buffer, chunk): (Buffer<'a, T>, usize), binder| -> Wire<3> {
+    __bind!(<'a> |(buffer, chunk): (Buffer<'a, T>, usize), binder| -> Self {
         if chunk == 0 {
             return Err(binder.refuse("a chunk needs at least one element".into()));
         }
         let length = buffer.len();
-        Ok(binder.write(buffer)?.map(|[address, _]| Wire(address, [length, chunk, length.div_ceil(chunk)])))
+        cover(Self(Raw::at(binder.write(buffer)?[0], [length, chunk, length.div_ceil(chunk)])), binder)
     });
 }
 
@@ -141,26 +142,23 @@ impl<T> Rows<'_, T> {
 // SAFETY: the rows lie side by side.
 unsafe impl<'a, T> Partition for Rows<'a, T> {
     const AXES: usize = 1;
-    type Item = (usize, &'a mut [T]);
+    parts!(usize, &'a mut [T], <'s> Rows<'s, T>);
+    dense_part!();
 
     #[inline(always)]
     fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[1], 1, 1]
     }
-
-    #[inline(always)]
-    unsafe fn part(&self, [y, ..]: [usize; 3]) -> Self::Item {
-        let [width, _] = self.0.sizes;
-        // SAFETY: the buffer has that many rows, and the caller asks once.
-        (y, unsafe { slice::from_raw_parts_mut(self.0.start.add(y * width), width) })
-    }
 }
 
+planar!(['a, T] Rows<'a, T>, |rows, [y, ..], pitch| {
+    (y, slice::from_raw_parts_mut(rows.0.start.add(y * pitch), rows.0.sizes[0]))
+});
 view!(['a, T] Rows<'a, T> => (usize, &'a mut [T]));
 
 // SAFETY: as for `Elements`.
 unsafe impl<T: DeviceCopy> Param for Rows<'_, T> {
     const LAYOUT: u64 = layout::<T>("Rows", [0; 3]);
     type Scoped<'a> = Rows<'a, T>;
-    __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; 2]), binder| -> Wire<2> { bind_extent(buffer, extent, binder) });
+    __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; 2]), binder| -> Self { cover(Self(bind_extent(buffer, extent, binder)?), binder) });
 }

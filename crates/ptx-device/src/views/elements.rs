@@ -2,8 +2,8 @@
 
 use super::grid_stride::Partition;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-use super::{Buffer, Wire, bind_extent};
-use super::{Raw, layout, view};
+use super::{Buffer, bind_extent, bind_length, cover};
+use super::{Raw, layout, parts, planar, view};
 use crate::{__bind, DeviceCopy, Param};
 
 /// An output in `D` dimensions, of which each thread gets single elements.
@@ -49,7 +49,7 @@ macro_rules! elements {
         // SAFETY: each position has its own offset in the buffer.
         unsafe impl<'a, T> Partition for Elements<'a, T, $axes> {
             const AXES: usize = $axes;
-            type Item = ($index_type, &'a mut T);
+            parts!($index_type, &'a mut T, <'s> Elements<'s, T, $axes>);
 
             #[inline(always)]
             fn sizes(&self) -> [usize; 3] {
@@ -59,7 +59,7 @@ macro_rules! elements {
 
             #[inline(always)]
             #[allow(unused_variables)]
-            unsafe fn part(&self, $at: [usize; 3]) -> Self::Item {
+            unsafe fn part(&self, $at: [usize; 3]) -> (Self::Index, Self::Part) {
                 let $sizes = self.0.sizes;
                 // SAFETY: the buffer has an element for each position, and the caller asks once.
                 // LLVM would split a sum of offsets, forget that it is in bounds, and test the result for null.
@@ -77,11 +77,13 @@ elements! {
     3: [usize; 3], [width, height, depth] => [width, height, depth], [x, y, z] => [x, y, z], [(z * height + y) * width, x];
 }
 
+planar!(['a, T] Elements<'a, T, 2>, |elements, [x, y, _], pitch| ([x, y], &mut *elements.0.start.add(y * pitch).add(x)));
+
 // SAFETY: the buffer is borrowed for writing, and the module's header says why threads may share a view.
 unsafe impl<T: DeviceCopy> Param for Elements<'_, T> {
     const LAYOUT: u64 = layout::<T>("Elements", [1, 0, 0]);
     type Scoped<'a> = Elements<'a, T>;
-    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> [u64; 2] { binder.write(buffer) });
+    __bind!(<'a> |buffer: Buffer<'a, T>, binder| -> Self { cover(Self(bind_length(buffer, binder)?), binder) });
 }
 
 macro_rules! params {
@@ -90,9 +92,7 @@ macro_rules! params {
         unsafe impl<T: DeviceCopy> Param for Elements<'_, T, $axes> {
             const LAYOUT: u64 = layout::<T>("Elements", [$axes, 0, 0]);
             type Scoped<'a> = Elements<'a, T, $axes>;
-            __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; $axes]), binder| -> Wire<$axes> {
-                bind_extent(buffer, extent, binder)
-            });
+            __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; $axes]), binder| -> Self { cover(Self(bind_extent(buffer, extent, binder)?), binder) });
         }
     )*};
 }

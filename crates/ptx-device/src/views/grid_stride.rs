@@ -14,11 +14,21 @@ use crate::thread;
 /// Different positions that start within `sizes` must give parts that do not overlap, and `sizes` must be
 /// the same for all threads and at most `isize::MAX`.
 #[cfg_attr(target_os = "cuda", rustc_specialization_trait)]
-pub unsafe trait Partition {
+pub unsafe trait Partition: Sized {
     const AXES: usize;
     /// How much of `sizes` a part takes along each axis. The last part may be cut.
     const PART: [usize; 3] = [1; 3];
-    type Item;
+    /// How many threads share a part, or `None` for a whole block.
+    const LANES: Option<usize> = Some(1);
+    type Index;
+    type Part;
+    /// The same type, borrowing for `'s`.
+    type Reborrowed<'s>: Partition
+    where
+        Self: 's;
+
+    /// Without this, testing an `Option` of a part would test its pointer too.
+    fn assume_not_null(&self);
 
     /// The position of the caller's first part. A view for blocks or warps counts those, not threads.
     #[inline(always)]
@@ -38,7 +48,31 @@ pub unsafe trait Partition {
     /// # Safety
     ///
     /// The part with the position `at` starts within `sizes`, and no thread asks for it again.
-    unsafe fn part(&self, at: [usize; 3]) -> Self::Item;
+    unsafe fn part(&self, at: [usize; 3]) -> (Self::Index, Self::Part);
+}
+
+/// A view of a matrix, which can also cut one whose rows have gaps between them.
+///
+/// # Safety
+///
+/// As for [`Partition`], with any pitch that is at least the width.
+#[cfg_attr(target_os = "cuda", rustc_specialization_trait)]
+pub unsafe trait Planar: Partition {
+    type Element;
+    /// [`Partition::Reborrowed`], which is planar too.
+    type Shorter<'s>: Planar
+    where
+        Self: 's;
+
+    /// The view of the matrix of this `[width, height]` at an address on the device.
+    fn at_address(start: u64, extent: [usize; 2]) -> Self;
+
+    fn width_and_height(&self) -> [usize; 2];
+
+    /// # Safety
+    ///
+    /// As for [`Partition::part`], and the rows start `pitch` elements apart.
+    unsafe fn pitched_part(&self, at: [usize; 3], pitch: usize) -> (Self::Index, Self::Part);
 }
 
 /// The calling thread's parts of a view, with their indices: a grid-stride loop.
@@ -88,7 +122,8 @@ fn covers<V: Partition, const AXIS: usize>(counts: [usize; 3], stride: [usize; 3
 /// The first item of [`Parts`]. It needs no division, since the part's start is worked out anyway.
 #[inline(always)]
 #[cfg_attr(debug_assertions, track_caller)]
-pub(super) fn first_part<V: Partition>(view: V) -> Option<V::Item> {
+pub(super) fn first_part<V: Partition>(view: V) -> Option<(V::Index, V::Part)> {
+    view.assume_not_null();
     let (at, sizes) = (V::first(), view.sizes());
     #[cfg(all(target_os = "cuda", debug_assertions))]
     if thread::index() == 0 && Walk::of(&view).has_second_part(0) {
@@ -103,6 +138,7 @@ pub(super) fn first_part<V: Partition>(view: V) -> Option<V::Item> {
 impl<V: Partition> Parts<V> {
     #[inline(always)]
     pub(super) fn new(view: V) -> Self {
+        view.assume_not_null();
         Self { view, next: V::first(), is_done: false }
     }
 
@@ -138,10 +174,10 @@ impl<V: Partition> MayWalk for Parts<V> {
 }
 
 impl<V: Partition> Iterator for Parts<V> {
-    type Item = V::Item;
+    type Item = (V::Index, V::Part);
 
     #[inline(always)]
-    fn next(&mut self) -> Option<V::Item> {
+    fn next(&mut self) -> Option<Self::Item> {
         let (at, counts) = (self.next, counts(&self.view));
         let (first, stride) = (V::first(), V::stride());
         let is_last =

@@ -7,8 +7,9 @@ use core::ops::Index;
 use ptx_host::cudarc::driver::DevicePtr;
 
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-use super::{Wire, check_extent};
+use super::check_extent;
 use super::{element_at, layout};
+use crate::misuse::check_position;
 use crate::{__bind, DeviceCopy, Param, striped};
 
 /// A row-major matrix that every thread may read. The host passes `(&buffer, [width, height])`.
@@ -53,6 +54,35 @@ impl<'a, T> Matrix<'a, T> {
     pub fn get(self, [x, y]: [usize; 2]) -> Option<&'a T> {
         // SAFETY: it is inside.
         (x < self.extent[0] && y < self.extent[1]).then(|| unsafe { self.get_unchecked([x, y]) })
+    }
+
+    /// The row `y`.
+    ///
+    /// # Panics
+    ///
+    /// If that is outside.
+    #[inline(always)]
+    #[track_caller]
+    pub fn row(self, y: usize) -> &'a [T] {
+        // SAFETY: the rows have no gaps.
+        unsafe { self.pitched_row(y, self.extent[0]) }
+    }
+
+    /// # Safety
+    ///
+    /// The rows start `pitch` elements apart.
+    #[inline(always)]
+    #[track_caller]
+    pub(super) unsafe fn pitched_row(self, y: usize, pitch: usize) -> &'a [T] {
+        let [width, height] = self.extent;
+        assert!(
+            y < height,
+            "the row is outside the matrix: it is {y}, and the height is {height}",
+            y = { y },
+            height = { height }
+        );
+        // SAFETY: the row is inside.
+        unsafe { core::slice::from_raw_parts(self.elements.as_ptr().add(y * pitch), width) }
     }
 
     /// # Safety
@@ -114,7 +144,7 @@ impl<T> Index<[usize; 2]> for Matrix<'_, T> {
     #[inline(always)]
     #[track_caller]
     fn index(&self, at: [usize; 2]) -> &T {
-        assert!(at[0] < self.extent[0] && at[1] < self.extent[1], "the position is outside the matrix");
+        check_position!("matrix", at, self.extent);
         // SAFETY: it is inside. The `Option` of `get` would cost a test for null.
         unsafe { self.get_unchecked(at) }
     }
@@ -140,7 +170,7 @@ impl<T, const W: usize, const H: usize> Index<[usize; 2]> for Window<'_, T, W, H
     #[inline(always)]
     #[track_caller]
     fn index(&self, [x, y]: [usize; 2]) -> &T {
-        assert!(x < W && y < H, "the position is outside the window");
+        check_position!("window", [x, y], [W, H]);
         // A thread that fills a tile in a loop then keeps one offset in registers, not one for each row.
         let rows = striped::constant_rows::<W>(y);
         // SAFETY: it is in the window, which is in the matrix.
@@ -152,8 +182,8 @@ impl<T, const W: usize, const H: usize> Index<[usize; 2]> for Window<'_, T, W, H
 unsafe impl<T: DeviceCopy> Param for Matrix<'_, T> {
     const LAYOUT: u64 = layout::<T>("Matrix", [0; 3]);
     type Scoped<'a> = Matrix<'a, T>;
-    __bind!(<'a> |(buffer, extent): (&'a dyn DevicePtr<T>, [usize; 2]), binder| -> Wire<3> {
+    __bind!(<'a> |(buffer, extent): (&'a dyn DevicePtr<T>, [usize; 2]), binder| -> [u64; 4] {
         check_extent(buffer.len(), extent, binder)?;
-        Ok(binder.read(buffer)?.map(|[address, length]| Wire(address, [length as usize, extent[0], extent[1]])))
+        binder.read(buffer).map(|[start, length]| [start, length, extent[0] as u64, extent[1] as u64])
     });
 }

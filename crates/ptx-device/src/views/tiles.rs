@@ -5,8 +5,9 @@ use core::ops::{Index, IndexMut};
 
 use super::grid_stride::Partition;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-use super::{Buffer, Wire, bind_extent};
-use super::{Raw, layout, view};
+use super::{Buffer, bind_extent, cover};
+use super::{Raw, layout, parts, planar, view};
+use crate::misuse::check_position;
 use crate::{__bind, DeviceCopy, Param};
 
 /// A matrix of which each thread gets tiles `W` wide and `H` high. Those at its edges are cut to fit.
@@ -38,7 +39,7 @@ pub struct Tiles3<'a, T, const W: usize, const H: usize, const D: usize>(Raw<'a,
 pub struct Tile<'a, T, const AXES: usize> {
     start: *mut T,
     size: [usize; AXES],
-    /// The size of the whole output.
+    /// The size of the whole buffer, gaps included.
     extent: [usize; AXES],
     borrow: PhantomData<&'a mut T>,
 }
@@ -53,10 +54,14 @@ impl<'a, T, const AXES: usize> Tile<'a, T, AXES> {
     ///
     /// Tile number `at` starts within the output, and nothing else refers to its elements.
     #[inline(always)]
-    unsafe fn cut(output: &Raw<'a, T, AXES>, full: [usize; AXES], at: [usize; 3]) -> ([usize; AXES], Self) {
-        let extent = output.sizes;
+    unsafe fn cut(
+        output: &Raw<'a, T, AXES>,
+        full: [usize; AXES],
+        at: [usize; 3],
+        extent: [usize; AXES],
+    ) -> ([usize; AXES], Self) {
         let origin = core::array::from_fn(|axis| at[axis] * full[axis]);
-        let size = core::array::from_fn(|axis| full[axis].min(extent[axis] - origin[axis]));
+        let size = core::array::from_fn(|axis| full[axis].min(output.sizes[axis] - origin[axis]));
         // SAFETY: the caller answers for it.
         let start = unsafe { output.start.add(offset(origin, extent)) };
         (origin, Self { start, size, extent, borrow: PhantomData })
@@ -73,6 +78,14 @@ impl<'a, T, const AXES: usize> Tile<'a, T, AXES> {
         let is_inside = (0..AXES).all(|axis| at[axis] < self.size[axis]);
         // SAFETY: the element is in the tile, and so in the buffer.
         is_inside.then(|| unsafe { self.start.add(offset(at, self.extent)) })
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn checked(&self, at: [usize; AXES]) -> *mut T {
+        check_position!("tile", at, self.size);
+        // SAFETY: the element is in the tile, and so in the buffer.
+        unsafe { self.start.add(offset(at, self.extent)) }
     }
 
     /// The element at a position, unless that is outside the tile.
@@ -97,7 +110,7 @@ impl<T, const AXES: usize> Index<[usize; AXES]> for Tile<'_, T, AXES> {
     #[track_caller]
     fn index(&self, at: [usize; AXES]) -> &T {
         // SAFETY: as in `get`, whose `Option` would cost a test for null.
-        unsafe { &*self.pointer(at).expect("the position is outside the tile") }
+        unsafe { &*self.checked(at) }
     }
 }
 
@@ -106,7 +119,7 @@ impl<T, const AXES: usize> IndexMut<[usize; AXES]> for Tile<'_, T, AXES> {
     #[track_caller]
     fn index_mut(&mut self, at: [usize; AXES]) -> &mut T {
         // SAFETY: as in `get_mut`.
-        unsafe { &mut *self.pointer(at).expect("the position is outside the tile") }
+        unsafe { &mut *self.checked(at) }
     }
 }
 
@@ -124,7 +137,7 @@ macro_rules! tiles {
         unsafe impl<'a, T, $(const $size: usize),*> Partition for $view<'a, T, $($size),*> {
             const AXES: usize = $axes;
             const PART: [usize; 3] = $padded;
-            type Item = ([usize; $axes], Tile<'a, T, $axes>);
+            parts!([usize; $axes], Tile<'a, T, $axes>, <'s> $view<'s, T, $($size),*>);
 
             #[inline(always)]
             fn sizes(&self) -> [usize; 3] {
@@ -132,9 +145,9 @@ macro_rules! tiles {
             }
 
             #[inline(always)]
-            unsafe fn part(&self, at: [usize; 3]) -> Self::Item {
+            unsafe fn part(&self, at: [usize; 3]) -> (Self::Index, Self::Part) {
                 // SAFETY: the caller asks once, for a tile that is there.
-                unsafe { Tile::cut(&self.0, [$($size),*], at) }
+                unsafe { Tile::cut(&self.0, [$($size),*], at, self.0.sizes) }
             }
         }
 
@@ -147,9 +160,7 @@ macro_rules! tiles {
                 layout::<T>(stringify!($view), $padded)
             };
             type Scoped<'a> = $view<'a, T, $($size),*>;
-            __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; $axes]), binder| -> Wire<$axes> {
-                bind_extent(buffer, extent, binder)
-            });
+            __bind!(<'a> |(buffer, extent): (Buffer<'a, T>, [usize; $axes]), binder| -> Self { cover(Self(bind_extent(buffer, extent, binder)?), binder) });
         }
     )*};
 }
@@ -158,3 +169,7 @@ tiles! {
     Tiles<W, H>: 2, [W, H, 1];
     Tiles3<W, H, D>: 3, [W, H, D];
 }
+
+planar!(['a, T, const W: usize, const H: usize] Tiles<'a, T, W, H>, |tiles, at, pitch| {
+    Tile::cut(&tiles.0, [W, H], at, [pitch, tiles.0.sizes[1]])
+});

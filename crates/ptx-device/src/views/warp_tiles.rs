@@ -6,8 +6,8 @@
 use super::blocks::{Region, block_stride, first_block, matrix_view};
 use super::grid_stride::Partition;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-use super::{Buffer, Wire, bind_extent};
-use super::{Raw, layout, view};
+use super::{Buffer, bind_extent, cover};
+use super::{Raw, dense_part, layout, parts, planar, view};
 use crate::matrix::{self, Accumulator};
 use crate::{__bind, DeviceCopy, Param, hint, thread, warp};
 
@@ -90,7 +90,9 @@ fn warps() -> usize {
 unsafe impl<'a, T, const W: usize, const H: usize> Partition for WarpTiles<'a, T, W, H> {
     const AXES: usize = 2;
     const PART: [usize; 3] = [W, H, 1];
-    type Item = ([usize; 2], WarpTile<'a, T, W, H>);
+    const LANES: Option<usize> = Some(warp::SIZE);
+    parts!([usize; 2], WarpTile<'a, T, W, H>, <'s> WarpTiles<'s, T, W, H>);
+    dense_part!();
 
     #[inline(always)]
     fn first() -> [usize; 3] {
@@ -110,15 +112,12 @@ unsafe impl<'a, T, const W: usize, const H: usize> Partition for WarpTiles<'a, T
     fn sizes(&self) -> [usize; 3] {
         [self.0.sizes[0], self.0.sizes[1], 1]
     }
-
-    #[inline(always)]
-    unsafe fn part(&self, at: [usize; 3]) -> Self::Item {
-        // SAFETY: the tile is there.
-        let (origin, region) = unsafe { Region::of(&self.0, at, [W, H]) };
-        (origin, WarpTile(region))
-    }
 }
 
+planar!(['a, T, const W: usize, const H: usize] WarpTiles<'a, T, W, H>, |tiles, at, pitch| {
+    let (origin, region) = Region::of(&tiles.0, at, [W, H], pitch);
+    (origin, WarpTile(region))
+});
 view!(['a, T, const W: usize, const H: usize] WarpTiles<'a, T, W, H> => ([usize; 2], WarpTile<'a, T, W, H>));
 
 matrix_view!(WarpTiles<W, H>, {

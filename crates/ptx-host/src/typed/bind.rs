@@ -2,53 +2,51 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
-use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, LaunchConfig, SyncOnDrop};
+use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
+use smallvec::SmallVec;
 
 use super::Entry;
-use super::overlap::{Access, Span, Spans};
+use super::buffers::Owned;
+use super::overlap::{Access, Span};
 use crate::Error;
 use crate::reads::{Order, Use};
+use crate::shape::{Cover, Limits, Parts};
 
-/// Checks the arguments of one launch, in order.
+/// Checks the arguments of one launch, in order. Dropping it makes other streams wait for the launch.
 pub struct Binder<'a> {
-    pub(super) entry: &'static Entry,
-    pub(super) stream: &'a CudaStream,
-    /// `None` for a launch without threads.
-    pub(super) config: Option<LaunchConfig>,
-    pub(super) cooperative: Cell<bool>,
+    entry: &'static Entry,
+    stream: &'a CudaStream,
     /// In a graph, the memory that it keeps alive.
-    pub(super) owned: Option<&'a [Range<u64>]>,
-    pub(super) next_param: Cell<usize>,
-    pub(super) spans: RefCell<Spans>,
+    owned: Option<&'a Owned>,
+    pub(super) cooperative: Cell<bool>,
+    /// Present if the launch takes its shape from its views.
+    pub(super) cover: Option<(&'a Limits, Cell<Option<Cover>>)>,
+    next_param: Cell<usize>,
+    /// So many lie in place that a launch allocates nothing.
+    buffers: RefCell<SmallVec<[(Span, Use<'a>); 32]>>,
 }
 
-/// An argument as the kernel receives it. Dropping it makes other streams wait for the launch.
-pub struct Bound<'a, W> {
-    wire: W,
-    _use: Use<'a>,
+/// Where the driver reads an argument, or null if it takes no parameter.
+#[inline]
+pub fn pointer_to<W>(wire: &W) -> *mut c_void {
+    if size_of::<W>() == 0 { ptr::null_mut() } else { ptr::from_ref(wire).cast_mut().cast() }
 }
 
-impl<'a, W> Bound<'a, W> {
-    /// An argument that uses no buffer.
+impl<'a> Binder<'a> {
+    /// # Safety
+    ///
+    /// It is dropped while every buffer that it is given is still borrowed.
     #[inline]
-    pub fn value(wire: W) -> Self {
-        Self { wire, _use: Use { guard: None, order: Order::Unordered } }
-    }
-
-    /// The same use of a buffer, passed as another value.
-    #[inline]
-    pub fn map<V>(self, change: impl FnOnce(W) -> V) -> Bound<'a, V> {
-        Bound { wire: change(self.wire), _use: self._use }
-    }
-
-    /// Where the driver reads the value, or null if it takes no parameter.
-    #[inline]
-    pub fn pointer(&self) -> *mut c_void {
-        if size_of::<W>() == 0 { ptr::null_mut() } else { (&raw const self.wire).cast_mut().cast() }
+    pub(super) unsafe fn new(
+        entry: &'static Entry,
+        stream: &'a CudaStream,
+        owned: Option<&'a Owned>,
+    ) -> Self {
+        let (cooperative, next_param, buffers) = Default::default();
+        Self { entry, stream, owned, cooperative, cover: None, next_param, buffers }
     }
 }
 
@@ -70,9 +68,21 @@ impl Binder<'_> {
         self.entry.params.get(param).map_or("_", |&(name, _)| name)
     }
 
-    /// The launch's shape, unless it has no threads.
-    pub fn config(&self) -> Option<LaunchConfig> {
-        self.config
+    /// Names a part of the current parameter, such as `.columns`, in an error for it.
+    #[cold]
+    pub fn in_part(&self, part: impl std::fmt::Display, mut error: Error) -> Error {
+        if let Error::Argument { param, .. } = &mut error {
+            param.insert_str(self.name_of(self.next_param.get()).len(), &part.to_string());
+        }
+        error
+    }
+
+    /// Notes a view, for a launch that takes its shape from those.
+    #[inline]
+    pub fn cover(&self, parts: impl FnOnce() -> Parts) {
+        if let Some((limits, cover)) = &self.cover {
+            cover.set(Some(Cover::grow(cover.get(), parts(), limits)));
+        }
     }
 
     /// Makes the launch a cooperative one.
@@ -82,34 +92,26 @@ impl Binder<'_> {
 
     /// The address and the length of a buffer that the kernel reads.
     #[inline]
-    pub fn read<'s, T>(&'s self, buffer: &'s dyn DevicePtr<T>) -> Result<Bound<'s, [u64; 2]>, Error> {
+    pub fn read<T>(&self, buffer: &dyn DevicePtr<T>) -> Result<[u64; 2], Error> {
         self.read_as(Access::Shared, buffer)
     }
 
     /// [`Self::read`], for a parameter that is no shared reference.
     #[inline]
-    pub fn read_as<'s, T>(
-        &'s self,
-        access: Access,
-        buffer: &'s dyn DevicePtr<T>,
-    ) -> Result<Bound<'s, [u64; 2]>, Error> {
+    pub fn read_as<T>(&self, access: Access, buffer: &dyn DevicePtr<T>) -> Result<[u64; 2], Error> {
         self.check_context(buffer)?;
         self.bind::<T>(buffer.len(), buffer.device_ptr(self.stream), Order::Read, access)
     }
 
     /// The address and the length of a buffer that the kernel may write.
     #[inline]
-    pub fn write<'s, T>(&'s self, buffer: &'s mut dyn DevicePtrMut<T>) -> Result<Bound<'s, [u64; 2]>, Error> {
+    pub fn write<T>(&self, buffer: &mut dyn DevicePtrMut<T>) -> Result<[u64; 2], Error> {
         self.write_as(Access::Unique, buffer)
     }
 
     /// [`Self::write`], for a parameter that is no view.
     #[inline]
-    pub fn write_as<'s, T>(
-        &'s self,
-        access: Access,
-        buffer: &'s mut dyn DevicePtrMut<T>,
-    ) -> Result<Bound<'s, [u64; 2]>, Error> {
+    pub fn write_as<T>(&self, access: Access, buffer: &mut dyn DevicePtrMut<T>) -> Result<[u64; 2], Error> {
         self.check_context(buffer)?;
         self.bind::<T>(buffer.len(), buffer.device_ptr_mut(self.stream), Order::Write, access)
     }
@@ -125,34 +127,44 @@ impl Binder<'_> {
     }
 
     #[inline(always)]
-    fn bind<'s, T>(
+    fn bind<T>(
         &self,
         length: usize,
-        (address, usage): (u64, SyncOnDrop<'s>),
+        (address, usage): (u64, SyncOnDrop<'_>),
         order: Order,
         access: Access,
-    ) -> Result<Bound<'s, [u64; 2]>, Error> {
+    ) -> Result<[u64; 2], Error> {
         // cudarc does not check `length * size_of::<T>()` for overflow, so the allocation may be too small.
         let bytes = length.checked_mul(size_of::<T>().max(1)).filter(|&bytes| bytes <= isize::MAX as usize);
         let is_empty = length == 0 || size_of::<T>() == 0;
         let end = address.saturating_add(bytes.unwrap_or(0) as u64);
-        let is_owned = |range: &Range<u64>| range.start <= address && end <= range.end;
-        let span = Span { start: address, end, access, param: self.next_param.get() };
+        let span = Span {
+            start: address,
+            end: if is_empty { 0 } else { end },
+            access,
+            param: self.next_param.get(),
+        };
+        let mut buffers = self.buffers.borrow_mut();
         let why = if bytes.is_none() {
             format!("no buffer can hold {length} elements")
         } else if !is_empty && !address.is_multiple_of(align_of::<T>() as u64) {
             format!("the buffer is not aligned to {} bytes", align_of::<T>())
-        } else if !is_empty && self.owned.is_some_and(|owned| !owned.iter().any(is_owned)) {
-            "the graph does not own the buffer; hand it to `Graph::capture`".to_owned()
-        } else if !is_empty && let Err(other) = self.spans.borrow_mut().add(span) {
+        } else if let Some(Err(why)) =
+            self.owned.filter(|_| !is_empty).map(|owned| owned.allows(address..end, order))
+        {
+            why.to_owned()
+        } else if let Some((other, _)) = buffers.iter().find(|(other, _)| span.conflicts_with(other)) {
             format!(
                 "the buffer overlaps that of `{}`, and the kernel may write one of them",
-                self.name_of(other)
+                self.name_of(other.param)
             )
         } else {
             // An empty buffer may have no allocation, but not even an empty slice may be null.
             let address = if is_empty { align_of::<T>() as u64 } else { address };
-            return Ok(Bound { wire: [address, length as u64], _use: Use { guard: Some(usage), order } });
+            // SAFETY: `new` answers for the buffer's borrow, and only the lifetime changes.
+            let guard = unsafe { std::mem::transmute::<SyncOnDrop<'_>, SyncOnDrop<'_>>(usage) };
+            buffers.push((span, Use { guard, order }));
+            return Ok([address, length as u64]);
         };
         Err(self.refuse(why))
     }

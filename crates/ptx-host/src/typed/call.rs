@@ -1,16 +1,15 @@
 //! A kernel with its arguments, ready to launch.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::ffi::c_void;
-use std::ops::Range;
 use std::sync::Arc;
 
-use cudarc::driver::CudaStream;
+use cudarc::driver::{CudaStream, LaunchConfig};
 use ptx_abi::specialized::{Derived, Trailer};
 
+use super::buffers::Owned;
 use super::entry::Loaded;
-use super::overlap::Spans;
 use super::queue::Queue;
 use super::{Binder, Entry, Launch};
 use crate::{Device, Error, Kernel, Shape, limits};
@@ -82,15 +81,13 @@ impl<A: Arguments, R> KernelCall<A, R> {
             return Err(Error::Capturing { kernel: self.entry.name.to_owned() });
         }
         let mut launch = Launch::new(runtime, Queue::new(stream)?, self.make_result);
-        self.bind(loaded, stream, shape.into(), None, |binder, pointers| {
-            let Some(config) = &binder.config else { return Ok(()) };
+        self.bind(loaded, stream, shape.into(), None, |config, cooperative, pointers| {
             let mut trailer = Trailer { hidden: launch.begin(loaded.number)?, derived: Derived::default() };
             let (last, given) = pointers.split_last_mut().expect("there is room for the hidden argument");
-            let cooperative = binder.cooperative.get();
             // SAFETY: `call` answers for the arguments.
             let target = unsafe { loaded.target(config, cooperative, given, &mut trailer.derived) };
             *last = (&raw mut trailer).cast();
-            launch.submit(0, loaded.has_statics, || {
+            launch.submit(0, loaded.needs, || {
                 // SAFETY: `call` answers for the arguments, and the hidden one is last.
                 unsafe { loaded.enqueue(stream.cu_stream(), &target, cooperative, pointers) }
             })
@@ -102,26 +99,20 @@ impl<A: Arguments, R> KernelCall<A, R> {
         self.entry
     }
 
-    /// Calls `submit` with a pointer to each argument that is not empty, and room for the hidden one.
+    /// Unless the launch has no threads, calls `submit` with its shape, with whether it is cooperative, and with a
+    /// pointer to each argument that is not empty and room for the hidden one.
     #[inline]
     pub(super) fn bind(
         self,
         loaded: &Loaded,
         stream: &CudaStream,
         shape: Shape,
-        owned: Option<&[Range<u64>]>,
-        mut submit: impl FnMut(&Binder<'_>, &mut [*mut c_void]) -> Result<(), Error>,
+        owned: Option<&Owned>,
+        mut submit: impl FnMut(&LaunchConfig, bool, &mut [*mut c_void]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (config, cooperative) = (loaded.resolve(&shape)?, Cell::new(shape.cooperative));
-        let binder = Binder {
-            entry: self.entry,
-            stream,
-            config,
-            cooperative,
-            owned,
-            next_param: Cell::new(0),
-            spans: RefCell::new(Spans::new()),
-        };
+        // SAFETY: the type of the arguments borrows the buffers, and so outlives this call.
+        let mut binder = unsafe { Binder::new(self.entry, stream, owned) };
+        binder.cover = shape.is_of_views().then(|| (&loaded.limits, Cell::new(None)));
         self.arguments.bind(&binder, &mut |pointers| {
             let mut count = 0;
             for index in 0..pointers.len() {
@@ -131,7 +122,13 @@ impl<A: Arguments, R> KernelCall<A, R> {
             if count + 1 != loaded.kernel.slots.len() {
                 return Err(Error::StaleManifest { kernel: self.entry.name.to_owned() });
             }
-            submit(&binder, &mut pointers[..=count])
+            let shape = binder
+                .cover
+                .as_ref()
+                .and_then(|(_, cover)| cover.get())
+                .map_or(shape, |it| shape.covering(it));
+            let Some(config) = loaded.resolve(&shape)? else { return Ok(()) };
+            submit(&config, shape.cooperative || binder.cooperative.get(), &mut pointers[..=count])
         })
     }
 }

@@ -9,6 +9,7 @@ use cudarc::driver::{CudaContext, DriverError, LaunchConfig, sys};
 use ptx_abi::Typed;
 use ptx_abi::specialized::Derived;
 
+use super::launch::Needs;
 use super::runtime::Runtime;
 use super::specialized::{SpecializedEntry, Target};
 use super::{Embedded, ErrorValue, Instance, instances};
@@ -43,10 +44,9 @@ pub(super) struct Loaded {
     pub(super) runtime: &'static Runtime,
     /// The kernel's index in [`Runtime`]'s list, which goes into each launch's tag.
     pub(super) number: u64,
-    limits: Limits,
+    pub(super) limits: Limits,
     specialized: Option<SpecializedEntry>,
-    /// Whether its module may have constants to set. If not, a launch saves a lock and an event.
-    pub(super) has_statics: bool,
+    pub(super) needs: Needs,
     next: OnceLock<Box<Loaded>>,
 }
 
@@ -144,7 +144,10 @@ impl Entry {
             _ => runtime.explain(error),
         })?;
         own.is_used.store(true, Ordering::SeqCst);
-        let (number, has_statics) = (runtime.register(self), !manifest.interface.statics.is_empty());
+        let (number, reads_constants) = (runtime.register(self), !manifest.interface.statics.is_empty());
+        let stack_reserve = manifest
+            .stack_reserve(&kernel.signature.name)
+            .map_or(own.stack_bytes / 4, |bytes| bytes as usize);
         Ok(Box::new(Loaded {
             entry: self,
             kernel,
@@ -152,7 +155,7 @@ impl Entry {
             number,
             limits,
             specialized: own.specialized.clone(),
-            has_statics,
+            needs: Needs { reads_constants, stack_reserve },
             next: OnceLock::new(),
         }))
     }

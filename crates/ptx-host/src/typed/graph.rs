@@ -1,28 +1,26 @@
 //! Launches that are recorded once and replayed as one.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::pin::Pin;
-use std::slice;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use cudarc::driver::CudaStream;
 
-use super::buffers::{Buffers, acquire};
-use super::executable::{Executable, Node};
-use super::{Arguments, KernelCall, Launch, Waiting};
-use crate::{Error, Shape};
+use super::buffers::{Buffers, Owned, Visitor};
+use super::executable::Executable;
+use super::{Capture, Launch, Waiting};
+use crate::Error;
 
-/// Launches that run in order, with one call of the driver. It owns the buffers that they use.
+/// Launches that run in order, with one call of the driver. It holds the [`Buffers`] that they use.
 ///
-/// A failure of any of them is the failure of the replay, and the later ones still run.
+/// A failure of any of them is the failure of the replay, and the later ones still start.
 #[derive(Debug)]
 pub struct Graph<B> {
     // Dropped before the buffers are.
     executable: Executable,
     buffers: B,
-    memory: Vec<Range<u64>>,
+    memory: Owned,
 }
 
 /// A replay of a [`Graph`] that has been queued. It is waited for, awaited or dropped as a [`Launch`] is.
@@ -61,38 +59,6 @@ impl Future for Replay<'_, Waiting<()>> {
     }
 }
 
-/// Records the launches of a [`Graph`].
-pub struct Capture<'a> {
-    stream: &'a Arc<CudaStream>,
-    owned: &'a [Range<u64>],
-    nodes: Vec<Node>,
-}
-
-impl Capture<'_> {
-    /// Adds a launch after those so far. Its buffers must be the graph's, or parts of them.
-    pub fn launch<R>(
-        &mut self,
-        call: KernelCall<impl Arguments, R>,
-        shape: impl Into<Shape>,
-    ) -> Result<(), Error> {
-        let loaded = call.entry().loaded_in(self.stream.context())?;
-        call.bind(loaded, self.stream, shape.into(), Some(self.owned), |binder, pointers| {
-            let Some(config) = binder.config else { return Ok(()) };
-            let given = pointers[..pointers.len() - 1].iter().zip(&loaded.kernel.slots);
-            // SAFETY: each pointer is to a value of its parameter's size, and any byte is a `MaybeUninit<u8>`.
-            let arguments = given
-                .map(|(value, slot)| unsafe { slice::from_raw_parts(value.cast(), slot.len()) }.to_vec());
-            self.nodes.push(Node {
-                loaded,
-                config,
-                cooperative: binder.cooperative.get(),
-                arguments: arguments.collect(),
-            });
-            Ok(())
-        })
-    }
-}
-
 impl<B: Buffers> Graph<B> {
     /// Takes `buffers`, and records the launches that `record` makes with them. Nothing runs yet.
     pub fn capture(
@@ -100,11 +66,20 @@ impl<B: Buffers> Graph<B> {
         mut buffers: B,
         record: impl FnOnce(&mut Capture<'_>, &mut B) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let (memory, _) = acquire(&mut buffers, stream);
-        let mut capture = Capture { stream, owned: &memory, nodes: Vec::new() };
-        record(&mut capture, &mut buffers)?;
-        let executable = Executable::new(stream, capture.nodes)?;
-        Ok(Self { executable, buffers, memory })
+        let (memory, nodes) = Capture::run(stream, &mut buffers, record)?;
+        Ok(Self { executable: Executable::new(stream, nodes)?, buffers, memory })
+    }
+
+    /// Records the graph anew, as to change a scalar or a shape. Replays that are queued already stay as they were.
+    ///
+    /// If the steps are of the same kinds as before, the driver only patches them, which is far quicker than a
+    /// capture. An error of `record` leaves the graph as it was.
+    pub fn update(
+        &mut self,
+        record: impl FnOnce(&mut Capture<'_>, &mut B) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (memory, nodes) = Capture::run(self.executable.stream(), &mut self.buffers, record)?;
+        self.executable.update(nodes).map(|()| self.memory = memory)
     }
 
     /// Replays the launches and waits for them.
@@ -118,8 +93,8 @@ impl<B: Buffers> Graph<B> {
         if self.executable.is_capturing()? {
             return Err(Error::Capturing { kernel: "(a graph)".to_owned() });
         }
-        let (memory, _in_use) = acquire(&mut self.buffers, &stream);
-        if memory != self.memory {
+        let in_use = Visitor::of(&mut self.buffers, &stream);
+        if in_use.owned != self.memory {
             return Err(Error::BufferReplaced);
         }
         Ok(Replay(self.executable.launch()?, Borrow(PhantomData)))
@@ -130,7 +105,7 @@ impl<B: Buffers> Graph<B> {
         &self.buffers
     }
 
-    /// The buffers, to write between replays. Once one has been replaced, the graph no longer launches.
+    /// The buffers, to write between replays. Once one has been replaced, the graph needs an [update](Self::update).
     pub fn buffers_mut(&mut self) -> &mut B {
         &mut self.buffers
     }

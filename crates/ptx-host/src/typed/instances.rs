@@ -57,9 +57,13 @@ impl Instance {
     }
 
     fn find(&self) -> Option<(&'static Embedded, String, String)> {
+        // glam defines its SIMD types in a module for each processor, and a GPU gets the scalar ones.
+        let on_device = |name: String, simd| name.replace(simd, "glam::f32::scalar::");
+        let name =
+            ["glam::f32::sse2::", "glam::f32::neon::"].into_iter().fold(self.type_name.to_owned(), on_device);
         let is_this = |typed: &Typed| {
             typed.source().as_ref() == self.layouts.iter().nth_back(1)
-                && typed.instance.as_ref().is_some_and(|pattern| matches(pattern, self.type_name))
+                && typed.instance.as_ref().is_some_and(|pattern| matches(pattern, &name))
         };
         MODULES.lock().unwrap_or_else(PoisonError::into_inner).iter().find_map(|&module| {
             let mut kernels = module.manifest().ok()?.kernels.into_iter();

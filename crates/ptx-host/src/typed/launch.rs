@@ -15,7 +15,7 @@ use super::queue::Queue;
 use super::runtime::{Lease, Runtime};
 use super::wake::Signal;
 use crate::driver::RelaxedCapture;
-use crate::{Error, reads};
+use crate::{Error, limits, reads};
 
 /// A kernel that has been queued. [Wait](Self::wait) for it, or `.await` it.
 ///
@@ -29,6 +29,24 @@ pub struct Launch<R = ()> {
     /// On a per-thread stream, which other threads cannot name: the runtime's clock at the launch, and its end.
     end: Option<(u64, &'static CudaEvent)>,
     make_result: MakeResult<R>,
+}
+
+/// What a kernel, or all those of a graph, need of each launch.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Needs {
+    /// Whether its module may have constants to set. If not, a launch saves a lock and an event.
+    pub(super) reads_constants: bool,
+    /// The bytes of the stack that recursion must leave free, or zero if there is none.
+    pub(super) stack_reserve: usize,
+}
+
+impl Needs {
+    pub(super) fn and(self, other: Self) -> Self {
+        Self {
+            reads_constants: self.reads_constants || other.reads_constants,
+            stack_reserve: self.stack_reserve.max(other.stack_reserve),
+        }
+    }
 }
 
 /// Waits for all that is queued on `stream`, and returns the first failure of a dropped [`Launch`].
@@ -56,14 +74,16 @@ impl<R> Launch<R> {
     pub(super) fn submit(
         &mut self,
         replays: u32,
-        reads_constants: bool,
+        Needs { reads_constants, stack_reserve }: Needs,
         enqueue: impl FnOnce() -> Result<(), Error>,
     ) -> Result<(), Error> {
         let (runtime, stream, slot) =
             (self.runtime, &self.queue.stream, self.own.expect("it has begun").slot);
         let explain = |error| runtime.explain(error);
         let start = self.queue.is_per_thread().then(|| runtime.now());
-        slot.prepare(stream, replays).map_err(explain)?;
+        let budget = (stack_reserve != 0).then(|| limits::stack_budget(&runtime.context, stack_reserve));
+        let budget = budget.transpose().map_err(explain)?;
+        slot.prepare(stream, replays, budget.as_ref().map(|&(bytes, _)| bytes)).map_err(explain)?;
         let _constants =
             reads_constants.then(|| runtime.constants.read_on(stream)).transpose().map_err(explain)?;
         enqueue()?;

@@ -1,5 +1,6 @@
 //! The memory through which one launch at a time reports its failure.
 
+use std::mem::offset_of;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -23,8 +24,9 @@ pub(super) struct SlotState {
     pub(super) is_returned: AtomicBool,
     /// False until the control block has been written, and again after a failure.
     is_ready: AtomicBool,
-    /// What the control block's field of this name will hold when the queued work has run.
+    /// What the control block's fields of these names will hold when the queued work has run.
     replays: AtomicU32,
+    stack_budget: AtomicU32,
     /// An event after the slot's last launch that another stream or thread may have to wait for.
     end: OnceLock<CudaEvent>,
 }
@@ -123,7 +125,12 @@ impl Slot {
     /// Queues what the control block needs before a launch on `stream`, which is mostly nothing.
     /// The caller must hold the slot.
     #[inline]
-    pub(super) fn prepare(&self, stream: &CudaStream, replays: u32) -> Result<(), DriverError> {
+    pub(super) fn prepare(
+        &self,
+        stream: &CudaStream,
+        replays: u32,
+        stack_budget: Option<u32>,
+    ) -> Result<(), DriverError> {
         let (state, stream) = (self.state, stream.cu_stream());
         if !state.is_ready.load(Ordering::Relaxed) {
             // SAFETY: both sides are a `Control` that is never freed.
@@ -132,15 +139,20 @@ impl Slot {
             }
             .result()?;
             state.replays.store(0, Ordering::Relaxed);
+            state.stack_budget.store(0, Ordering::Relaxed);
             state.is_ready.store(true, Ordering::Relaxed);
         }
-        if state.replays.load(Ordering::Relaxed) != replays {
-            let address = self.control + std::mem::offset_of!(Control, replays) as u64;
-            // SAFETY: the word is within the control block.
-            unsafe { sys::cuMemsetD32Async(address, replays, 1, stream) }.result()?;
-            state.replays.store(replays, Ordering::Relaxed);
-        }
-        Ok(())
+        let set = |known: &AtomicU32, offset: usize, value: u32| {
+            if known.load(Ordering::Relaxed) != value {
+                // SAFETY: the word is within the control block.
+                unsafe { sys::cuMemsetD32Async(self.control + offset as u64, value, 1, stream) }.result()?;
+                known.store(value, Ordering::Relaxed);
+            }
+            Ok(())
+        };
+        set(&state.replays, offset_of!(Control, replays), replays)?;
+        stack_budget
+            .map_or(Ok(()), |bytes| set(&state.stack_budget, offset_of!(Control, stack_budget), bytes))
     }
 
     /// Marks the end of the launch that has just been queued. The caller must hold the slot.

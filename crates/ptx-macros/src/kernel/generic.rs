@@ -4,36 +4,13 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::Type;
 use syn::ext::IdentExt;
 
 use super::Kernel;
 use super::signature::Param;
+use crate::argument;
 
 impl Kernel {
-    /// What the launcher takes. Where a type parameter decides which `Param` applies, the result is spelled out,
-    /// so that the parameter can be inferred from the argument.
-    fn argument_type(&self, param: &Param) -> TokenStream {
-        let is_generic = |ty: &Type| {
-            let mut params = self.function.sig.generics.type_params();
-            matches!(ty, Type::Path(path) if params.any(|param| path.path.is_ident(&param.ident)))
-        };
-        let (ty, implementation) = (&param.ty, param.implementation());
-        let (pointee, is_mutable) = match ty {
-            Type::Reference(reference) => (&*reference.elem, false),
-            Type::Ptr(pointer) => (&*pointer.elem, pointer.mutability.is_some()),
-            _ if is_generic(ty) => return quote!(#ty),
-            _ => (ty, false),
-        };
-        let element = if let Type::Slice(slice) = pointee { &slice.elem } else { pointee };
-        let cudarc = quote!(::ptx_device::__private::host::cudarc::driver);
-        match (is_generic(element), is_mutable) {
-            (true, false) => quote!(&'__call dyn #cudarc::DevicePtr<#element>),
-            (true, true) => quote!(&'__call mut dyn #cudarc::DevicePtrMut<#element>),
-            (false, _) => quote!(#implementation::Argument<'__call>),
-        }
-    }
-
     pub(super) fn generic(&self) -> TokenStream {
         let Self { function, result, params, .. } = self;
         let (visibility, unsafety, name) = (&function.vis, &function.sig.unsafety, &function.sig.ident);
@@ -51,7 +28,7 @@ impl Kernel {
         let arguments = quote!(#(#own_names,)* #(#closures,)*);
         let inferred = closures.iter().map(|_| quote!(_));
         let argument_type = |param: &Param, closure: Option<TokenStream>| {
-            closure.unwrap_or_else(|| self.argument_type(param))
+            closure.unwrap_or_else(|| argument::spelled(&param.ty, &function.sig.generics, &quote!('__call)))
         };
         let outer_types = params.iter().map(|param| {
             argument_type(
@@ -70,12 +47,12 @@ impl Kernel {
         let (signature, docs) = (self.signature(params.iter().map(Param::layout)), self.attributes(&["doc"]));
         let hygienic = self.hygienic_names();
         let (received, opened): (Vec<_>, Vec<_>) = (params.iter().zip(&hygienic))
-            .map(|(param @ Param { ty, .. }, name)| match param.closure_type() {
+            .map(|(param, name)| match param.closure_type() {
                 Some(closure) => {
                     let captures = quote!(<#closure as ::ptx_device::__private::Captures>);
                     (quote!(#captures::Received), quote!(#captures::open(#name)))
                 }
-                None => (quote!(#ty), quote!(#name)),
+                None => param.received(name),
             })
             .unzip();
 

@@ -8,6 +8,7 @@ use syn::ext::IdentExt;
 use super::Kernel;
 use super::instance::{Instance, non_lifetimes};
 use super::signature::Param;
+use crate::argument;
 
 impl Kernel {
     pub(super) fn with_host(&self) -> TokenStream {
@@ -101,7 +102,8 @@ impl Kernel {
         let generics = function.sig.generics.params.iter();
         let bounds = function.sig.generics.where_clause.iter().flat_map(|bounds| &bounds.predicates);
         let names: Vec<_> = self.params.iter().map(|param| &param.name).collect();
-        let params: Vec<_> = self.params.iter().map(|param| param.implementation()).collect();
+        let params =
+            self.params.iter().map(|param| argument::of(&param.ty, &function.sig.generics, &quote!('__call)));
         let (captured, source) = (self.generic_names(), self.source());
         let call = self.call(&quote!(<#instance as ::ptx_device::__private::Listed>::entry()));
         let missing = format!(
@@ -113,7 +115,7 @@ impl Kernel {
             #[inline]
             #[allow(clippy::too_many_arguments, clippy::extra_unused_lifetimes, clippy::used_underscore_binding)]
             #visibility #unsafety fn #name<'__call, #(#generics),*>(
-                #(#names: #params::Argument<'__call>),*
+                #(#names: #params),*
             ) -> ::ptx_device::__private::host::KernelCall<
                 impl ::ptx_device::__private::host::Arguments + use<'__call, #(#captured),*>,
                 #result,
@@ -137,15 +139,12 @@ impl Kernel {
 
     /// The end of a launcher, which binds its parameters for this `&'static Entry`.
     pub(super) fn call(&self, entry: &TokenStream) -> TokenStream {
-        let [binder, submit, uses, arguments] =
-            ["binder", "submit", "_uses", "arguments"].map(|name| Ident::new(name, Span::mixed_site()));
+        let [binder, submit, arguments] =
+            ["binder", "submit", "arguments"].map(|name| Ident::new(name, Span::mixed_site()));
         let (names, result): (Vec<_>, _) =
             (self.params.iter().map(|param| &param.name).collect(), &self.result);
         let binds = self.params.iter().map(|param @ Param { name, .. }| match param.closure {
-            Some(_) => quote! {
-                let (#name, #uses) = ::ptx_device::__private::Captures::bind(#name, #binder)?;
-                let #name = ::ptx_device::__private::Bound::value(#name);
-            },
+            Some(_) => quote!(let #name = ::ptx_device::__private::Captures::bind(#name, #binder)?;),
             None => {
                 let implementation = param.implementation();
                 quote!(let #name = #implementation::bind(#name, #binder)?;)
@@ -157,7 +156,7 @@ impl Kernel {
                     #binds
                     #binder.advance();
                 )*
-                #submit(&mut [#(#names.pointer(),)* ::core::ptr::null_mut()])
+                #submit(&mut [#(::ptx_device::__private::pointer_to(&#names),)* ::core::ptr::null_mut()])
             };
             // SAFETY: each parameter's type has bound its own argument.
             unsafe { ::ptx_device::__private::call(#entry, <#result as ::ptx_device::KernelResult>::from_error, #arguments) }

@@ -101,7 +101,8 @@ impl Kernel {
         let (name, entry) = (&function.sig.ident, format_ident!("__entry", span = function.sig.ident.span()));
         let (names, signature) =
             (self.hygienic_names(), self.signature(self.params.iter().map(Param::layout)));
-        let types: Vec<_> = self.params.iter().map(|param| &param.ty).collect();
+        let (types, opened): (Vec<_>, Vec<_>) =
+            self.params.iter().zip(&names).map(|(param, name)| param.received(name)).unzip();
         let entries = self.instances.iter().map(|instance| {
             let (Instance { symbol, arguments, .. }, check) = (instance, self.check(instance));
             instance.scope(quote! {
@@ -110,7 +111,7 @@ impl Kernel {
                 impl ::ptx_device::__private::Signature for __Signature { #signature }
                 ::ptx_device::__entry! {
                     #(#docs)*
-                    fn #entry[](#(#names: #types),*) -> #result [] = #name::<#(#arguments),*>(#(#names),*);
+                    fn #entry[](#(#names: #types),*) -> #result [] = #name::<#(#arguments),*>(#(#opened),*);
                     signature = __Signature, symbol = #symbol
                 }
             })
@@ -175,9 +176,13 @@ impl Param {
         }
     }
 
-    /// Its type's implementation of `Param`, which an error shows as the type itself.
+    /// The type of the entry's parameter, and what makes the kernel's own of that.
+    fn received(&self, name: &Ident) -> (TokenStream, TokenStream) {
+        let implementation = self.implementation();
+        (quote!(#implementation::Received), quote!(#implementation::open(#name)))
+    }
+
     fn implementation(&self) -> TokenStream {
-        let ty = &self.ty;
-        quote_spanned!(ty.span().resolved_at(Span::call_site())=> <#ty as ::ptx_device::Param>)
+        crate::argument::implementation(&self.ty)
     }
 }

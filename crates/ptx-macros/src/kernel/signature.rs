@@ -1,12 +1,13 @@
 //! Reads a kernel's signature, and refuses the mistakes that its syntax shows.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use syn::visit_mut::VisitMut;
 use syn::{
-    Error, FnArg, Generics, Lifetime, Pat, PathArguments, Result, ReturnType, Signature, Type,
-    TypeParamBound, WherePredicate, parse_quote,
+    Error, FnArg, Generics, Pat, PathArguments, Result, ReturnType, Signature, Type, TypeParamBound,
+    WherePredicate, parse_quote,
 };
+
+use crate::argument;
 
 pub(super) struct Param {
     pub(super) name: Ident,
@@ -63,15 +64,7 @@ fn param(index: usize, input: &FnArg, generics: &Generics) -> Result<Param> {
     if let closure @ Some(_) = closure_bound(&input.ty, generics) {
         return Ok(Param { name, ty: (*input.ty).clone(), closure });
     }
-    if let Some(message) = unsupported_type(&input.ty) {
-        return Err(Error::new_spanned(&input.ty, message));
-    }
-    let (mut ty, mut eraser) = ((*input.ty).clone(), LifetimeEraser { static_span: None });
-    eraser.visit_type_mut(&mut ty);
-    if let Some(span) = eraser.static_span {
-        return Err(Error::new(span, "a buffer is lent only for the launch; remove `'static`"));
-    }
-    Ok(Param { name, ty, closure: None })
+    Ok(Param { name, ty: argument::with_lifetime(&input.ty, "'_")?, closure: None })
 }
 
 /// A closure is `impl Fn(..)`, or a type parameter with such a bound.
@@ -101,32 +94,5 @@ fn closure_bound(ty: &Type, generics: &Generics) -> Option<TokenStream> {
             param.bounds.iter().chain(later.flatten()).any(is_fn).then(|| quote!(Function = #ty))
         }
         _ => None,
-    }
-}
-
-fn unsupported_type(ty: &Type) -> Option<&'static str> {
-    match ty {
-        Type::Reference(reference) if reference.mutability.is_some() => Some(
-            "a kernel cannot take `&mut`, since every thread would get the same one; take a view that gives \
-             each thread its own part, such as `Elements<T>`, `Chunks<T>`, `Rows<T>` or `Tiles<T, W, H>`, \
-             or take `&[AtomicU32]`",
-        ),
-        Type::ImplTrait(_) => {
-            Some("a kernel cannot take `impl Trait` unless it is a closure; name the type parameter")
-        }
-        Type::Group(group) => unsupported_type(&group.elem),
-        _ => None,
-    }
-}
-
-struct LifetimeEraser {
-    /// Where a `'static` was.
-    static_span: Option<Span>,
-}
-
-impl VisitMut for LifetimeEraser {
-    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        self.static_span = self.static_span.or((lifetime.ident == "static").then(|| lifetime.span()));
-        *lifetime = Lifetime::new("'_", lifetime.span());
     }
 }

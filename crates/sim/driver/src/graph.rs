@@ -1,4 +1,4 @@
-//! Graphs that are built by `cuGraphCreate` and `cuGraphAddKernelNode`. They hold only kernels.
+//! Graphs that are built node by node, from `cuGraphCreate` on.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,30 +9,66 @@ use crate::ffi::Pointer;
 use crate::launch::{LaunchConfig, launch};
 use crate::module::Function;
 use crate::status::Result;
-use crate::stream::{NON_BLOCKING, Stream};
+use crate::stream::{NON_BLOCKING, Stream, Work};
 
 /// The nodes in the order of their creation, which is a topological order.
 #[derive(Default)]
 pub(crate) struct ExplicitGraph(pub Mutex<Vec<Handle<Node>>>);
 
-pub(crate) struct Node {
+pub(crate) enum Node {
+    Kernel(KernelNode),
+    /// A fill, a copy or a child graph.
+    Work(Kind, Vec<Work>),
+}
+
+/// What an update of an executable graph cannot change about a node.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Kernel {
+        cooperative: bool,
+    },
+    /// With the width, the height and the pitch of one that has several rows.
+    Fill(Option<[u64; 3]>),
+    Copy,
+    Child {
+        nodes: usize,
+    },
+}
+
+pub(crate) struct KernelNode {
     pub function: Handle<Function>,
     pub config: Mutex<LaunchConfig>,
     pub arguments: Vec<Vec<u8>>,
 }
 
+/// Validates the work that `queue` submits, and returns it in place of running it.
+pub(crate) fn record(context: &Arc<Context>, queue: impl FnOnce(Handle<Stream>) -> Result) -> Result<Graph> {
+    let stream = Stream::detached(context, NON_BLOCKING, 0);
+    stream.begin_capture(RELAXED)?;
+    let handle = driver()?.register(stream.id, stream.clone(), context.id);
+    let queued = queue(handle);
+    handle.remove().and(queued).and_then(|()| stream.end_capture())
+}
+
 impl ExplicitGraph {
-    /// Validates each node as a launch, by capturing it on a private stream.
     pub(crate) fn instantiate(&self, context: &Arc<Context>) -> Result<Graph> {
-        let stream = Stream::detached(context, NON_BLOCKING, 0);
-        stream.begin_capture(RELAXED)?;
-        let handle = driver()?.register(stream.id, stream.clone(), context.id);
-        let added = lock(&self.0).iter().try_for_each(|node| node.get()?.launch(handle));
-        handle.remove().and(added).and_then(|()| stream.end_capture())
+        let submit = |node: &Handle<Node>, stream: Handle<Stream>| match &*node.get()? {
+            Node::Kernel(kernel) => kernel.launch(stream),
+            Node::Work(_, work) => work.iter().try_for_each(|work| stream.stream()?.submit(work.clone())),
+        };
+        record(context, |stream| lock(&self.0).iter().try_for_each(|node| submit(node, stream)))
+    }
+
+    pub(crate) fn kinds(&self) -> Result<Vec<Kind>> {
+        let kind = |node: &Handle<Node>| match &*node.get()? {
+            Node::Kernel(kernel) => Ok(Kind::Kernel { cooperative: lock(&kernel.config).cooperative }),
+            Node::Work(kind, _) => Ok(*kind),
+        };
+        lock(&self.0).iter().map(kind).collect()
     }
 }
 
-impl Node {
+impl KernelNode {
     fn launch(&self, stream: Handle<Stream>) -> Result {
         // SAFETY: each argument has its parameter's size, and a launch only copies them.
         let each: Vec<_> =

@@ -71,6 +71,12 @@ impl<'ll> Ranges<'_, 'll> {
         }
         let mut range = hypothesis.with(&later, hypothesis.low.clone(), hypothesis.high.clone());
         range.tightness = if is_falling { tightness } else { tightness.max(later.tightness) };
+        // The loop's own guard keeps out only the starts that are past its end.
+        let anywhere = self.at(self.cfg.blocks[0]);
+        let starts = self.read(start.0, anywhere, is_signed).map(|all| (&all.high - &all.low).offset(1));
+        if starts.is_some() && step.uniform() == starts.as_ref() {
+            return Some(range);
+        }
         Some(self.by_stride(range, &first, step, window(phi.bits()?, is_signed)[1]))
     }
 

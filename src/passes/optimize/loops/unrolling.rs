@@ -7,6 +7,8 @@
 //! An array can live in registers only if every index is a constant. LLVM's cost model does not see that
 //! gain, and a higher threshold for all loops makes large programs far larger. This pass only asks LLVM to
 //! unroll, so it cannot change a result.
+//!
+//! The levels of a tree or of a butterfly are unrolled too, since their distances then become offsets.
 
 use inkwell::values::{BasicValue, InstructionOpcode as Op};
 use rustc_data_structures::fx::FxHashSet;
@@ -14,6 +16,7 @@ use rustc_data_structures::fx::FxHashSet;
 use crate::llvm::{Emitter, Machine, Node, Unroll, Value};
 use crate::passes::analysis::cfg::{Cfg, Loop};
 use crate::passes::analysis::induction::Induction;
+use crate::passes::builtins::barriers::is_barrier;
 
 /// Half of a thread's registers.
 const MAX_ARRAY_BYTES: u64 = 512;
@@ -63,7 +66,10 @@ fn mark_loops<'ll>(ll: &Emitter<'_, 'll>, machine: &Machine, cfg: &Cfg<'ll>) -> 
     let (mut budget, mut marked) = (FUNCTION_BUDGET.saturating_sub(used), Vec::new());
     for body in &loops {
         let is_within_marked = marked.iter().any(|outer: &&Loop<'ll>| outer.blocks.contains(&body.header));
-        if is_within_marked || ll.loop_has_properties(body.latch) || !steps_through_array(machine, body) {
+        if is_within_marked
+            || ll.loop_has_properties(body.latch)
+            || !(steps_through_array(machine, body) || steps_through_levels(body))
+        {
             continue;
         }
         let Some(iterations) = trip_count(ll, machine, cfg, body) else { continue };
@@ -134,4 +140,21 @@ fn steps_through_array<'ll>(machine: &Machine, body: &Loop<'ll>) -> bool {
         }
         has_array && has_counter
     })
+}
+
+/// Whether the loop has a barrier, and shifts by its counter.
+fn steps_through_levels(body: &Loop<'_>) -> bool {
+    let instructions = body.instructions();
+    let follows_counter = |amount: Node<'_>| {
+        let steps = std::iter::successors(Some(amount), |step| {
+            matches!(step.opcode(), Some(Op::Add | Op::And | Op::ZExt | Op::Trunc)).then(|| step.operand(0))
+        });
+        steps
+            .last()
+            .is_some_and(|first| first.opcode() == Some(Op::Phi) && first.block() == Some(body.header))
+    };
+    let shifts = |node: &Node<'_>| {
+        matches!(node.opcode(), Some(Op::Shl | Op::LShr)) && follows_counter(node.operand(1))
+    };
+    instructions.iter().any(|&node| is_barrier(node)) && instructions.iter().any(shifts)
 }

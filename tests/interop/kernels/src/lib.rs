@@ -60,10 +60,14 @@ pub fn limit(most: i16, values: Elements<i16>) -> Result<(), TooLarge> {
     Ok(())
 }
 
-/// Other threads might wait for this one, so its panic traps.
+/// The static might be a lock, so its panic traps.
 #[kernel]
 pub fn take_turn(turns: &AtomicU32) {
-    assert!(turns.fetch_add(1, Ordering::Relaxed) < 64, "no turns left");
+    assert!(
+        turns.fetch_add(1, Ordering::Relaxed).max(TURNS.fetch_add(1, Ordering::Relaxed)) < 64,
+        "no turns left"
+    );
+    static TURNS: AtomicU32 = AtomicU32::new(0);
 }
 
 #[kernel]

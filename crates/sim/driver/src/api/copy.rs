@@ -123,7 +123,7 @@ struct Copy2D {
     height: u64,
 }
 
-fn copy_2d(copy: Pointer<Copy2D>, stream: Option<Handle<Stream>>) -> Result {
+fn copy_2d(copy: Copy2D, stream: Option<Handle<Stream>>) -> Result {
     let side = |side: Side2D| {
         let start = match side.memory {
             HOST => side.host,
@@ -136,11 +136,42 @@ fn copy_2d(copy: Pointer<Copy2D>, stream: Option<Handle<Stream>>) -> Result {
             side.pitch,
         ))
     };
-    let Copy2D { from, to, width, height } = copy.get()?;
+    let Copy2D { from, to, width, height } = copy;
     copy_rows(side(to)?, side(from)?, Rows { width, height }, stream)
 }
 
-fn fill_rows<const N: usize>(
+/// One half of a `CUDA_MEMCPY3D`.
+#[repr(C)]
+struct Side3D {
+    /// `x`, `y`, `z` and the level of detail.
+    at: [u64; 4],
+    memory: u32,
+    host: u64,
+    device: u64,
+    /// The array, a reserved word, the pitch and the height.
+    rest: [u64; 4],
+}
+
+#[repr(C)]
+pub(super) struct Copy3D {
+    from: Side3D,
+    to: Side3D,
+    size: [u64; 3],
+}
+
+impl Copy3D {
+    /// Only a single layer can be copied.
+    pub(super) fn submit(self, stream: Handle<Stream>) -> Result {
+        let flat = |Side3D { at: [x, y, z, _], memory, host, device, rest: [array, _, pitch, _] }| {
+            ensure(z == 0, Error::NOT_SUPPORTED).map(|()| Side2D { x, y, memory, host, device, array, pitch })
+        };
+        let [width, height, depth] = self.size;
+        ensure(depth == 1, Error::NOT_SUPPORTED)?;
+        copy_2d(Copy2D { from: flat(self.from)?, to: flat(self.to)?, width, height }, Some(stream))
+    }
+}
+
+pub(super) fn fill_rows<const N: usize>(
     address: u64,
     pitch: u64,
     value: [u8; N],
@@ -232,11 +263,11 @@ api! {
     fn cuMemcpy2D_v2 | cuMemcpy2D_v2_ptds | cuMemcpy2DUnaligned_v2 | cuMemcpy2DUnaligned_v2_ptds(
         copy: Pointer<Copy2D>,
     ) {
-        copy_2d(copy, None)
+        copy_2d(copy.get()?, None)
     }
 
     fn cuMemcpy2DAsync_v2 | cuMemcpy2DAsync_v2_ptsz(copy: Pointer<Copy2D>, stream: Handle<Stream>) {
-        copy_2d(copy, Some(stream))
+        copy_2d(copy.get()?, Some(stream))
     }
 
     fn cuMemsetD8_v2 | cuMemsetD8_v2_ptds(address: u64, value: u8, count: u64) {

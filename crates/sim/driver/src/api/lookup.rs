@@ -12,11 +12,12 @@ const PER_THREAD_DEFAULT_STREAM: u64 = 2;
 
 /// The functions whose parameters changed, by the CUDA version that changed them. For any other, all
 /// the versions that are implemented take the same parameters.
-const REVISIONS: [(&str, &[(i32, &str)]); 10] = [
+const REVISIONS: [(&str, &[(i32, &str)]); 11] = [
     ("cuCtxCreate", &[(0, "_v2"), (11040, "_v3"), (12050, "_v4")]),
     ("cuCtxGetDevice", &[(0, ""), (13000, "_v2")]),
     ("cuCtxSynchronize", &[(0, ""), (13000, "_v2")]),
     ("cuGetProcAddress", &[(0, ""), (12000, "_v2")]),
+    ("cuGraphExecUpdate", &[(0, ""), (12000, "_v2")]),
     ("cuGraphInstantiate", &[(0, "_v2"), (12000, "WithFlags")]),
     ("cuMemAdvise", &[(0, ""), (12020, "_v2")]),
     ("cuMemPrefetchAsync", &[(0, ""), (12020, "_v2")]),

@@ -1,12 +1,14 @@
 //! What a kernel can take, and what the host passes for it.
 
+mod compound;
+
 use core::sync::atomic::*;
 
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use ptx_host::cudarc::driver::{DevicePtr, DevicePtrMut};
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 use ptx_host::{
-    __private::{Access, Binder, Bound},
+    __private::{Access, Binder},
     Error,
 };
 
@@ -24,7 +26,10 @@ use crate::layout::Fingerprint;
 /// | `&T` | `&buffer`, of one element |
 /// | A [view](crate::views), to write | `&mut buffer`, with its sizes if it has several dimensions |
 /// | `&[AtomicU32]`, `&AtomicU32` and the like | `&mut buffer`, of `u32` |
+/// | `&[PlainCell<T>]` | `&mut buffer`, of `T` |
 /// | `*mut T`, `*mut [T]` | `&mut buffer` |
+/// | A tuple, an array or an `Option` of parameters | The same of their arguments |
+/// | A struct `Name` with [the derive](macro@crate::Param) | A `NameArgs`, with an argument for each field |
 ///
 /// A launch is refused if a buffer that safe code may write overlaps another, unless both are atomics.
 ///
@@ -36,7 +41,7 @@ use crate::layout::Fingerprint;
     message = "a kernel cannot take `{Self}`",
     label = "not a kernel parameter",
     note = "to read a buffer take `&[T]`; to write one take a view, such as `Elements<T>`, or `&[AtomicU32]`",
-    note = "a value of your own type needs `#[derive(Clone, Copy, DeviceCopy)]`"
+    note = "a value of your own type needs `#[derive(Clone, Copy, DeviceCopy)]`, and a struct of buffers `#[derive(Param)]`"
 )]
 pub unsafe trait Param: Sized {
     #[doc(hidden)]
@@ -52,21 +57,29 @@ pub unsafe trait Param: Sized {
         unreachable!("only the host makes a kernel's arguments")
     }
 
+    /// The entry's parameter, whose layout the host can know.
+    #[doc(hidden)]
+    type Received;
+
+    /// Whether that is `Self`, or laid out as it is.
+    #[doc(hidden)]
+    const IS_RECEIVED_AS_IS: bool;
+
+    #[doc(hidden)]
+    fn open(received: Self::Received) -> Self;
+
     /// What the launcher takes.
     #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     type Argument<'a>;
 
-    /// A type with the layout that `Self` has on the device.
+    /// A type with the layout that `Received` has on the device.
     #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     #[doc(hidden)]
     type Wire;
 
     #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
     #[doc(hidden)]
-    fn bind<'a: 's, 's>(
-        argument: Self::Argument<'a>,
-        binder: &'s Binder<'_>,
-    ) -> Result<Bound<'s, Self::Wire>, Error>;
+    fn bind(argument: Self::Argument<'_>, binder: &Binder<'_>) -> Result<Self::Wire, Error>;
 }
 
 /// Lets generic code know that the launcher takes a `DeviceCopy` value as it is.
@@ -77,23 +90,38 @@ pub trait ByValue: for<'a> Param<Argument<'a> = Self, Scoped<'a> = Self> {}
 impl<T: for<'a> Param<Argument<'a> = T, Scoped<'a> = T>> ByValue for T {}
 
 #[cfg(all(target_os = "cuda", not(ptx_with_host)))]
-pub use self::Param as ByValue;
+pub trait ByValue: for<'a> Param<Scoped<'a> = Self> {}
 
-/// The host's half of an implementation of [`Param`]. In the argument's type, `'a` is its borrow.
+#[cfg(all(target_os = "cuda", not(ptx_with_host)))]
+impl<T: for<'a> Param<Scoped<'a> = T>> ByValue for T {}
+
+/// The rest of an implementation of [`Param`]. In the argument's type, `'a` is its borrow. With `@host`, it is only
+/// the host's half.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __bind {
-    (<$a:lifetime> |$argument:tt: $ty:ty, $binder:tt| -> $wire:ty $body:block) => {
+    (@host <$a:lifetime> |$argument:tt: $ty:ty, $binder:tt| -> $wire:ty $body:block) => {
         $crate::__with_host! {{
             type Argument<$a> = $ty;
             type Wire = $wire;
 
             #[inline]
-            fn bind<$a: 's, 's>(
-                $argument: Self::Argument<$a>,
-                $binder: &'s $crate::__private::Binder<'_>,
-            ) -> ::core::result::Result<$crate::__private::Bound<'s, $wire>, $crate::__private::host::Error> $body
+            fn bind(
+                $argument: Self::Argument<'_>,
+                $binder: &$crate::__private::Binder<'_>,
+            ) -> ::core::result::Result<Self::Wire, $crate::__private::host::Error> $body
         } else {}}
+    };
+    ($($host:tt)*) => {
+        type Received = Self;
+        const IS_RECEIVED_AS_IS: bool = true;
+
+        #[inline(always)]
+        fn open(received: Self) -> Self {
+            received
+        }
+
+        $crate::__bind!(@host $($host)*);
     };
 }
 
@@ -108,7 +136,7 @@ macro_rules! __value_param {
             const LAYOUT: u64 = <Self as $crate::DeviceCopy>::FINGERPRINT;
             type Scoped<'__a> = Self;
             $crate::__bind!(<'__a> |value: Self, _| -> Self {
-                ::core::result::Result::Ok($crate::__private::Bound::value(value))
+                ::core::result::Result::Ok(value)
             });
         }
     };
@@ -120,15 +148,11 @@ pub(crate) const fn pointer_layout<T: DeviceCopy>(kind: &str) -> u64 {
 
 /// The address of a buffer that must have one element.
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-pub(crate) fn single<'s>(
-    buffer: Bound<'s, [u64; 2]>,
-    length: usize,
-    binder: &Binder<'_>,
-) -> Result<Bound<'s, u64>, Error> {
+pub(crate) fn single([address, length]: [u64; 2], binder: &Binder<'_>) -> Result<u64, Error> {
     if length != 1 {
         return Err(binder.refuse(std::format!("the buffer must have 1 element, but has {length}")));
     }
-    Ok(buffer.map(|[address, _]| address))
+    Ok(address)
 }
 
 // SAFETY: the buffer is borrowed, so no argument of the launch writes it.
@@ -142,14 +166,14 @@ unsafe impl<T: DeviceCopy> Param for &[T] {
 unsafe impl<T: DeviceCopy> Param for &T {
     const LAYOUT: u64 = pointer_layout::<T>("&");
     type Scoped<'a> = &'a T;
-    __bind!(<'a> |buffer: &'a dyn DevicePtr<T>, binder| -> u64 { single(binder.read(buffer)?, buffer.len(), binder) });
+    __bind!(<'a> |buffer: &'a dyn DevicePtr<T>, binder| -> u64 { single(binder.read(buffer)?, binder) });
 }
 
 // SAFETY: using a raw pointer is unsafe.
 unsafe impl<T: DeviceCopy> Param for *const T {
     const LAYOUT: u64 = pointer_layout::<T>("*const");
     type Scoped<'a> = Self;
-    __bind!(<'a> |buffer: &'a dyn DevicePtr<T>, binder| -> u64 { Ok(binder.read_as(Access::Raw, buffer)?.map(|[address, _]| address)) });
+    __bind!(<'a> |buffer: &'a dyn DevicePtr<T>, binder| -> u64 { Ok(binder.read_as(Access::Raw, buffer)?[0]) });
 }
 
 // SAFETY: using a raw pointer is unsafe.
@@ -157,7 +181,7 @@ unsafe impl<T: DeviceCopy> Param for *mut T {
     const LAYOUT: u64 = pointer_layout::<T>("*mut");
     type Scoped<'a> = Self;
     __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<T>, binder| -> u64 {
-        Ok(binder.write_as(Access::Raw, buffer)?.map(|[address, _]| address))
+        Ok(binder.write_as(Access::Raw, buffer)?[0])
     });
 }
 
@@ -185,8 +209,7 @@ macro_rules! atomic_params {
             const LAYOUT: u64 = pointer_layout::<$plain>("&atomic");
             type Scoped<'a> = &'a $atomic;
             __bind!(<'a> |buffer: &'a mut dyn DevicePtrMut<$plain>, binder| -> u64 {
-                let length = buffer.len();
-                single(binder.write_as(Access::Atomic, buffer)?, length, binder)
+                single(binder.write_as(Access::Atomic, buffer)?, binder)
             });
         }
     )*};

@@ -1,0 +1,3 @@
+fn main() {
+    ptx_build::build();
+}
