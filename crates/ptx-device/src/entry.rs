@@ -98,14 +98,14 @@ pub unsafe fn stack_for(hidden: &Hidden) -> u64 {
 macro_rules! __entry {
     (
         $(#[$attribute:meta])*
-        fn $name:ident[$($generics:tt)*]($($param:ident: $ty:ty),*) -> $result:ty [$($bounds:tt)*] = $call:expr;
+        fn $name:ident[$($generics:tt)*]($([$($param:tt)*]: $ty:ty),*) -> $result:ty [$($bounds:tt)*] = $call:expr;
         signature = $signature:ty $(, symbol = $symbol:expr)?
     ) => {
         $(#[$attribute])*
         $(#[unsafe(export_name = $symbol)])?
-        #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, deprecated, unused_unsafe)]
+        #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, deprecated, unused_mut, unused_unsafe)]
         pub unsafe extern "ptx-kernel" fn $name<$($generics)*>(
-            $($param: $ty,)*
+            $($($param)*: $ty,)*
             hidden: $crate::__private::Trailer<$signature, $result>,
         ) where $($bounds)* {
             let flags = $crate::__private::Flags::new(0);

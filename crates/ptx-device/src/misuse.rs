@@ -50,7 +50,10 @@ pub(crate) use check_position;
     note = "loop over it, as in `for (i, part) in view`, or take the thread's first part with `view.own()`",
     note = "to write where the data says, take `&[PlainCell<T>]` or `&[Atomic<T>]`; to read anywhere, `&[T]`"
 )]
-pub trait IndexesView {}
+pub trait IndexesView {
+    /// Unknown, so that it causes no second error.
+    type Output;
+}
 
 /// No type has this. It is there for its message.
 #[diagnostic::on_unimplemented(
@@ -59,23 +62,26 @@ pub trait IndexesView {}
     note = "write this thread's elements through `buffer.own()`, then read all through `let buffer = buffer.sync()`",
     note = "to write anywhere, make the elements `PlainCell<T>`, and `set` them after that `sync`"
 )]
-pub trait IndexesShared {}
+pub trait IndexesShared {
+    /// Unknown, so that it causes no second error.
+    type Output;
+}
 
 /// Gives indexing a type the message of one of those traits.
 macro_rules! refuse_indexing {
     ([$($generics:tt)*] $ty:ty: $message:ident) => {
         #[doc(hidden)]
         impl<$($generics)*, Never: $crate::misuse::$message> core::ops::Index<Never> for $ty {
-            type Output = Never;
+            type Output = Never::Output;
 
-            fn index(&self, _: Never) -> &Never {
+            fn index(&self, _: Never) -> &Self::Output {
                 unreachable!("no type can be the index")
             }
         }
 
         #[doc(hidden)]
         impl<$($generics)*, Never: $crate::misuse::$message> core::ops::IndexMut<Never> for $ty {
-            fn index_mut(&mut self, _: Never) -> &mut Never {
+            fn index_mut(&mut self, _: Never) -> &mut Self::Output {
                 unreachable!("no type can be the index")
             }
         }

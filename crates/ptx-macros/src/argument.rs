@@ -1,14 +1,45 @@
 //! From the type of a parameter, or of a field of one, to what the host passes for it.
 
-use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::spanned::Spanned;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Error, Generics, Lifetime, Result, Type};
 
-/// A type's implementation of `Param`, which an error shows as the type itself.
-pub(crate) fn implementation(ty: &Type) -> TokenStream {
-    quote_spanned!(ty.span()=> <#ty as ::ptx_device::Param>)
+/// An item of a type's implementation of `Param`.
+pub(crate) fn item(ty: &Type, item: TokenStream) -> TokenStream {
+    let (start, _) = ends(ty);
+    let ty = ty.to_token_stream().into_iter().map(|mut token| {
+        token.set_span(ours(&token));
+        token
+    });
+    let own: TokenStream = ty.collect();
+    let path = spanning(&own, quote!(::ptx_device::Param>::#item));
+    quote_spanned!(start=> <#own as #path)
+}
+
+/// Gives tokens the span of a type. rustc reports a trait that is missing once for each span that needs it.
+pub(crate) fn spanning(ty: &impl ToTokens, tokens: TokenStream) -> TokenStream {
+    let ((start, end), mut tokens) = (ends(ty), Vec::from_iter(tokens));
+    let last = tokens.len() - 1;
+    for (index, token) in tokens.iter_mut().enumerate() {
+        token.set_span(if index == last { end } else { start });
+    }
+    tokens.into_iter().collect()
+}
+
+/// The spans of the first and last tokens, since stable Rust joins none.
+fn ends(tokens: &impl ToTokens) -> (Span, Span) {
+    let spans: Vec<Span> = tokens.to_token_stream().into_iter().map(|token| ours(&token)).collect();
+    (spans[0], spans[spans.len() - 1])
+}
+
+/// A token's place, as a span of this expansion. `$crate` has its meaning from its own.
+fn ours(token: &TokenTree) -> Span {
+    if token.to_string().starts_with('$') {
+        token.span()
+    } else {
+        token.span().resolved_at(Span::mixed_site())
+    }
 }
 
 /// What the host passes, borrowing for `lifetime`.
@@ -23,10 +54,7 @@ pub(crate) fn of(ty: &Type, generics: &Generics, lifetime: &TokenStream) -> Toke
             let fields = tuple.elems.iter().map(|field| spelled(field, generics, lifetime));
             quote!((#(#fields,)*))
         }
-        _ => {
-            let implementation = implementation(ty);
-            quote!(#implementation::Argument<#lifetime>)
-        }
+        _ => item(ty, quote!(Argument<#lifetime>)),
     }
 }
 

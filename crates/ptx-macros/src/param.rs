@@ -19,7 +19,16 @@ pub(crate) fn expand(mut item: DeriveInput) -> Result<TokenStream> {
     let (visibility, name, fields) = (&item.vis, &item.ident, &fields.named);
     let names: Vec<&Ident> = fields.iter().flat_map(|field| &field.ident).collect();
     let labels: Vec<String> = names.iter().map(|name| format!(".{}", name.unraw())).collect();
-    let own: Vec<TokenStream> = fields.iter().map(|field| argument::implementation(&field.ty)).collect();
+    let items: [fn(&Option<Ident>) -> TokenStream; 6] = [
+        |_| quote!(LAYOUT),
+        |_| quote!(Received),
+        |_| quote!(lent_for(_launch)),
+        |name| quote!(open(_received.#name)),
+        |_| quote!(Wire),
+        |name| quote!(bind(_arguments.#name, _binder)),
+    ];
+    let [layout, received, lent_for, open, wire, bind] = items
+        .map(|item| Vec::from_iter(fields.iter().map(|field| argument::item(&field.ty, item(&field.ident)))));
     let lent: Vec<Type> =
         fields.iter().map(|field| argument::with_lifetime(&field.ty, "'__call")).collect::<Result<_>>()?;
 
@@ -63,24 +72,24 @@ pub(crate) fn expand(mut item: DeriveInput) -> Result<TokenStream> {
             #[diagnostic::do_not_recommend]
             unsafe impl #generics ::ptx_device::Param for #name #arguments #bounds {
                 const LAYOUT: u64 = ::ptx_device::__private::Fingerprint::of::<Self::Received>("struct")
-                    #(.text(#labels).number(#own::LAYOUT))*.0;
+                    #(.text(#labels).number(#layout))*.0;
                 const IS_RECEIVED_AS_IS: bool = false;
                 type Scoped<'__call> = #name<#(#scoped),*>;
-                type Received = #record<#(#own::Received),*>;
+                type Received = #record<#(#received),*>;
 
                 // It compiles only if no field can outlive the launch.
                 fn lent_for(_launch: &()) -> Self::Scoped<'_> {
-                    #name { #(#names: #own::lent_for(_launch),)* }
+                    #name { #(#names: #lent_for,)* }
                 }
 
                 #[inline(always)]
                 fn open(_received: Self::Received) -> Self {
-                    Self { #(#names: #own::open(_received.#names),)* }
+                    Self { #(#names: #open,)* }
                 }
 
-                ::ptx_device::__bind!(@host <'__call> |_arguments: #args #args_arguments, _binder| -> #record<#(#own::Wire),*> {
+                ::ptx_device::__bind!(@host <'__call> |_arguments: #args #args_arguments, _binder| -> #record<#(#wire),*> {
                     ::core::result::Result::Ok(#record {
-                        #(#names: #own::bind(_arguments.#names, _binder).map_err(|error| _binder.in_part(#labels, error))?,)*
+                        #(#names: #bind.map_err(|error| _binder.in_part(#labels, error))?,)*
                     })
                 });
             }

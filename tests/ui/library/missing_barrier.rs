@@ -5,7 +5,7 @@ use ptx_device::prelude::*;
 pub fn read_before_the_barrier() -> f32 {
     shared!(let mut tile: [f32; 64]);
     tile.own().fill(|i| i as f32);
-    tile[0] //~ ERROR cannot index
+    tile[0] //~ ERROR cannot be indexed
 }
 
 pub fn write_before_the_next_barrier() {

@@ -4,7 +4,7 @@ use ptx_device::prelude::*;
 
 pub fn by_index() {
     shared!(let mut tile: [f32; 64]);
-    tile[thread::index_in_block() + 1] = 1.0; //~ ERROR cannot index
+    tile[thread::index_in_block() + 1] = 1.0; //~ ERROR cannot be indexed
 }
 
 pub fn by_index_into_the_own_part() {

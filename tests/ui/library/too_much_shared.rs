@@ -14,7 +14,7 @@ fn too_much(output: Elements<u8>) {
 
 #[kernel]
 fn just_enough(output: Elements<u8>) {
-    *output.own().unwrap().1 = first::<216064>() ^ first::<16384>();
+    *output.own().unwrap().1 = first::<216080>() ^ first::<16368>();
 }
 
 #[kernel]

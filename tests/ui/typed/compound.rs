@@ -6,9 +6,9 @@ use ptx_device::prelude::*;
 
 type Forever = &'static [u32];
 
-#[derive(Param)] //~ ERROR lifetime may not live long enough
+#[derive(Param)]
 pub struct Kept {
-    values: Forever,
+    values: Forever, //~ ERROR lifetime may not live long enough
 }
 
 #[derive(Param)]
@@ -16,7 +16,7 @@ pub struct Unique<'a> {
     values: &'a mut [u32], //~ ERROR a kernel cannot take `&mut`
 }
 
-#[derive(Param)]
+#[derive(Param)] //~ ERROR a kernel cannot take `&'a str`
 pub struct Text<'a> {
     name: &'a str, //~ ERROR a kernel cannot take `&'a str`
 }

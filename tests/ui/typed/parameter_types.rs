@@ -10,15 +10,12 @@ type Output<'a> = &'a mut [f32];
 
 #[kernel]
 pub fn underived(_value: Plain) {} //~ ERROR a kernel cannot take `Plain`
-//~^ ERROR a kernel cannot take `Plain`
 
 #[kernel]
 pub fn text(_name: &str) {} //~ ERROR a kernel cannot take `&str`
-//~^ ERROR `str` cannot be copied
 
 #[kernel]
 pub fn hidden_mutable(_output: Output) {} //~ ERROR a kernel cannot take `&mut [f32]`
-//~^ ERROR a kernel cannot take `&mut [f32]`
 
 #[kernel]
 pub fn returns_a_value() -> u32 { //~ ERROR a kernel cannot return `u32`

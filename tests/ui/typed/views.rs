@@ -11,5 +11,5 @@ fn twice(output: Elements<u32>) {
 
 #[kernel]
 fn any_element(output: Elements<u32>) {
-    output[0] = 1; //~ ERROR cannot index
+    output[0] = 1; //~ ERROR a view cannot be indexed
 }

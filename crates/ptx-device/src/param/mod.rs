@@ -156,6 +156,7 @@ pub(crate) fn single([address, length]: [u64; 2], binder: &Binder<'_>) -> Result
 }
 
 // SAFETY: the buffer is borrowed, so no argument of the launch writes it.
+#[diagnostic::do_not_recommend]
 unsafe impl<T: DeviceCopy> Param for &[T] {
     const LAYOUT: u64 = pointer_layout::<T>("&[]");
     type Scoped<'a> = &'a [T];
@@ -163,6 +164,7 @@ unsafe impl<T: DeviceCopy> Param for &[T] {
 }
 
 // SAFETY: as for a slice.
+#[diagnostic::do_not_recommend]
 unsafe impl<T: DeviceCopy> Param for &T {
     const LAYOUT: u64 = pointer_layout::<T>("&");
     type Scoped<'a> = &'a T;

@@ -98,7 +98,7 @@ impl Kernel {
                     #[cfg(target_os = "cuda")]
                     ::ptx_device::__entry! {
                         #(#docs)*
-                        fn #entry[#generics](#(#hygienic: #received),*) -> #result [#(#bounds,)*] =
+                        fn #entry[#generics](#([#hygienic]: #received),*) -> #result [#(#bounds,)*] =
                             #name::<#(#own_names),*>(#(#opened),*);
                         signature = #marker<#arguments>
                     }
@@ -111,7 +111,6 @@ impl Kernel {
                         #check
                         #[cfg(target_os = "cuda")]
                         ::core::hint::black_box(#entry::<#arguments> as *const ());
-                        let (#(#names,)*) = (#(#hygienic,)*);
                         #call
                     }
 

@@ -61,8 +61,8 @@ impl Kernel {
         let (Instance { symbol, arguments, .. }, result) = (instance, &self.result);
         let (marker, check, source) = (self.marker(), self.check(instance), self.source());
         let params = self.params.iter().map(|param| {
-            let (name, param) = (param.name.unraw().to_string(), param.implementation());
-            quote!((#name, #param::LAYOUT))
+            let (name, layout) = (param.name.unraw().to_string(), param.layout());
+            quote!((#name, #layout))
         });
         instance.scope(quote! {
             #[cfg(not(target_os = "cuda"))]
@@ -101,7 +101,7 @@ impl Kernel {
         let attributes = self.attributes(&["doc", "deprecated", "allow"]);
         let generics = function.sig.generics.params.iter();
         let bounds = function.sig.generics.where_clause.iter().flat_map(|bounds| &bounds.predicates);
-        let names: Vec<_> = self.params.iter().map(|param| &param.name).collect();
+        let names = self.params.iter().map(Param::pattern);
         let params =
             self.params.iter().map(|param| argument::of(&param.ty, &function.sig.generics, &quote!('__call)));
         let (captured, source) = (self.generic_names(), self.source());
@@ -113,7 +113,7 @@ impl Kernel {
         quote! {
             #(#attributes)*
             #[inline]
-            #[allow(clippy::too_many_arguments, clippy::extra_unused_lifetimes, clippy::used_underscore_binding)]
+            #[allow(unused_mut, clippy::too_many_arguments, clippy::extra_unused_lifetimes, clippy::used_underscore_binding)]
             #visibility #unsafety fn #name<'__call, #(#generics),*>(
                 #(#names: #params),*
             ) -> ::ptx_device::__private::host::KernelCall<
@@ -140,15 +140,14 @@ impl Kernel {
     /// The end of a launcher, which binds its parameters for this `&'static Entry`.
     pub(super) fn call(&self, entry: &TokenStream) -> TokenStream {
         let [binder, submit, arguments] =
-            ["binder", "submit", "arguments"].map(|name| Ident::new(name, Span::mixed_site()));
-        let (names, result): (Vec<_>, _) =
-            (self.params.iter().map(|param| &param.name).collect(), &self.result);
-        let binds = self.params.iter().map(|param @ Param { name, .. }| match param.closure {
-            Some(_) => quote!(let #name = ::ptx_device::__private::Captures::bind(#name, #binder)?;),
-            None => {
-                let implementation = param.implementation();
-                quote!(let #name = #implementation::bind(#name, #binder)?;)
-            }
+            ["__binder", "__submit", "__arguments"].map(|name| Ident::new(name, Span::mixed_site()));
+        let (names, result) = (self.hygienic_names(), &self.result);
+        let binds = self.params.iter().zip(&names).map(|(param, name)| {
+            let bound = match param.closure {
+                Some(_) => quote!(::ptx_device::__private::Captures::bind(#name, #binder)),
+                None => param.item(quote!(bind(#name, #binder))),
+            };
+            quote!(let #name = #bound?;)
         });
         quote! {
             let #arguments = move |#binder: &::ptx_device::__private::Binder<'_>, #submit: ::ptx_device::__private::Submit<'_>| {

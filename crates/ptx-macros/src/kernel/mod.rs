@@ -7,7 +7,7 @@ mod options;
 mod signature;
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, ItemFn, Lit, Result, Type};
@@ -78,12 +78,11 @@ impl Kernel {
     }
 
     /// The parameters' names. One may be the kernel's too, and must not hide it.
-    fn hygienic_names(&self) -> Vec<Ident> {
-        let hygienic = |mut name: Ident| {
-            name.set_span(name.span().resolved_at(Span::mixed_site()));
-            name
-        };
-        self.params.iter().map(|param| hygienic(param.name.clone())).collect()
+    fn hygienic_names(&self) -> Vec<TokenStream> {
+        self.params
+            .iter()
+            .map(|param| crate::argument::spanning(&param.ty, param.name.to_token_stream()))
+            .collect()
     }
 
     /// The constants of `Signature`, given the fingerprint of each parameter.
@@ -103,6 +102,7 @@ impl Kernel {
             (self.hygienic_names(), self.signature(self.params.iter().map(Param::layout)));
         let (types, opened): (Vec<_>, Vec<_>) =
             self.params.iter().zip(&names).map(|(param, name)| param.received(name)).unzip();
+        let patterns: Vec<_> = self.params.iter().map(Param::pattern).collect();
         let entries = self.instances.iter().map(|instance| {
             let (Instance { symbol, arguments, .. }, check) = (instance, self.check(instance));
             instance.scope(quote! {
@@ -111,7 +111,7 @@ impl Kernel {
                 impl ::ptx_device::__private::Signature for __Signature { #signature }
                 ::ptx_device::__entry! {
                     #(#docs)*
-                    fn #entry[](#(#names: #types),*) -> #result [] = #name::<#(#arguments),*>(#(#opened),*);
+                    fn #entry[](#([#patterns]: #types),*) -> #result [] = #name::<#(#arguments),*>(#(#opened),*);
                     signature = __Signature, symbol = #symbol
                 }
             })
@@ -137,9 +137,9 @@ impl Kernel {
     /// A statement that compiles only if the body takes arguments of any lifetime, so that it cannot keep a buffer.
     fn accepts_any_lifetime(&self, arguments: &[impl ToTokens]) -> TokenStream {
         let (name, launch) = (&self.function.sig.ident, format_ident!("launch", span = Span::mixed_site()));
-        let scoped = self.params.iter().map(|param| match (param.closure_type(), param.implementation()) {
-            (Some(closure), _) => quote!(::ptx_device::__private::any_function::<#closure>()),
-            (None, implementation) => quote_spanned!(param.ty.span()=> #implementation::lent_for(#launch)),
+        let scoped = self.params.iter().map(|param| match param.closure_type() {
+            Some(closure) => quote!(::ptx_device::__private::any_function::<#closure>()),
+            None => param.item(quote!(lent_for(#launch))),
         });
         quote!(let _ = |#launch: &()| _ = unsafe { #name::<#(#arguments),*>(#(#scoped),*) };)
     }
@@ -170,19 +170,24 @@ impl Param {
     }
 
     fn layout(&self) -> TokenStream {
-        match (self.closure_type(), self.implementation()) {
-            (Some(closure), _) => quote!(<#closure as ::ptx_device::__private::Captures>::LAYOUT),
-            (None, implementation) => quote!(#implementation::LAYOUT),
+        match self.closure_type() {
+            Some(closure) => quote!(<#closure as ::ptx_device::__private::Captures>::LAYOUT),
+            None => self.item(quote!(LAYOUT)),
         }
     }
 
     /// The type of the entry's parameter, and what makes the kernel's own of that.
-    fn received(&self, name: &Ident) -> (TokenStream, TokenStream) {
-        let implementation = self.implementation();
-        (quote!(#implementation::Received), quote!(#implementation::open(#name)))
+    fn received(&self, name: &TokenStream) -> (TokenStream, TokenStream) {
+        (self.item(quote!(Received)), self.item(quote!(open(#name))))
     }
 
-    fn implementation(&self) -> TokenStream {
-        crate::argument::implementation(&self.ty)
+    /// Binds the hygienic name. `mut` gives it a second token, and so the whole type's span.
+    fn pattern(&self) -> TokenStream {
+        let name = &self.name;
+        crate::argument::spanning(&self.ty, quote!(mut #name))
+    }
+
+    fn item(&self, item: TokenStream) -> TokenStream {
+        crate::argument::item(&self.ty, item)
     }
 }
