@@ -11,12 +11,14 @@ use crate::{Result, edit_time, files, interop, process};
 /// The path is a folder for the benchmark's files.
 type Benchmark = fn(&Context, &Path) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 6] = [
+const BENCHMARKS: [(&str, Benchmark); 8] = [
     ("everyday", everyday),
+    ("algorithms", algorithms),
     ("kernels", kernels),
     ("compile", compile),
     ("edit", edit_time::measure),
     ("launch", launch),
+    ("python", python),
     ("simulator", simulator),
 ];
 
@@ -94,6 +96,21 @@ fn kernels(context: &Context, folder: &Path) -> Result {
     process::run(bench()?.arg("time").arg(timed))
 }
 
+fn algorithms(context: &Context, folder: &Path) -> Result {
+    const PACKAGE: &str = "ptx-algorithms-bench";
+    let run = |architecture: &str, device: Device, action: &str| {
+        process::run(
+            context.cargo("build").args(["--quiet", "--package", PACKAGE]).env("PTX_ARCH", architecture),
+        )?;
+        let (bench, folder) = (|| context.command(context.built(PACKAGE)), folder.join(architecture));
+        process::run(bench().args(["build", architecture]).arg(&folder))?;
+        process::run(device.apply(&context.folders.dist, bench().arg(action).arg(&folder)))
+    };
+    run(COUNTED_ARCHITECTURE, Device::Simulator, "count")?;
+    timed_architecture(context)
+        .map_or(Ok(()), |architecture| run(&architecture, context.device(false), "time"))
+}
+
 fn compile(context: &Context, folder: &Path) -> Result {
     process::run(program(context, "ptx-bench")?.arg("compile").arg(folder).arg("--").args(CARGO_FLAGS))
 }
@@ -102,6 +119,18 @@ fn launch(context: &Context, _: &Path) -> Result {
     process::run(
         context.device(false).apply(&context.folders.dist, &mut program(context, "ptx-launch-bench")?),
     )
+}
+
+fn python(context: &Context, folder: &Path) -> Result {
+    let (mut cargo, mut pip, mut python) =
+        (context.rust_tool("cargo"), context.command("python3"), context.command("python3"));
+    process::run(cargo.args(["ptx", "build", "--quiet", "--python", "--release", "--package=ptx-pytorch"]))?;
+    pip.args(["-m", "pip", "install", "--quiet", "--no-index", "--upgrade", "kernels", "--find-links"]);
+    process::run(pip.arg(context.built("")).arg("--target").arg(folder))?;
+    let mut packages = interop::arrays(context)?;
+    packages.extend([":".as_ref(), folder.as_os_str()]);
+    python.env("PYTHONPATH", packages).args(["-B", "bench/python/calls.py"]);
+    process::run(context.device(false).apply(&context.folders.dist, &mut python))
 }
 
 fn simulator(context: &Context, folder: &Path) -> Result {

@@ -67,9 +67,41 @@ pub(crate) const NUMPY: Tool = Tool {
     by_hand: "install Python 3.10 or later with pip",
 };
 
+const ARRAYS: Tool = Tool {
+    title: "Numba and cuda.core",
+    folder: "python-arrays-1",
+    sources: &[source(
+        Registry::PyPi,
+        &[
+            "cuda-bindings==13.5.1",
+            "cuda-core==1.3.1",
+            "cuda-pathfinder==1.10.2",
+            "llvmlite==0.50.0",
+            "numba==0.68.1",
+            "numba-cuda==0.30.4",
+            "packaging==26.4",
+        ],
+    )],
+    by_hand: "install Python 3.11 or later with pip",
+};
+
+/// A `PYTHONPATH` with two projects' arrays for the device.
+pub(crate) fn arrays(context: &Context) -> Result<OsString> {
+    let cache = &context.folders.cache;
+    Ok(process::prepend(&[ARRAYS.fetch(cache)?, NUMPY.fetch(cache)?], "PYTHONPATH"))
+}
+
 /// Folders with Python, besides the benchmark's.
-const PYTHON_SOURCES: [&str; 3] =
-    ["crates/sim/driver/tests/driver", "example/python", "tests/interop/programs"];
+const PYTHON_SOURCES: [&str; 5] = [
+    "bench/python",
+    "crates/sim/driver/tests/driver",
+    "example/python",
+    "example/pytorch",
+    "tests/interop/programs",
+];
+
+/// The Python that goes into each package. Its tests run mypy on the result.
+const PACKAGE: &str = "crates/ptx-python";
 
 /// Whether `cargo test` with these arguments runs `tests/interop`.
 pub(crate) fn is_tested(arguments: &[OsString]) -> bool {
@@ -88,6 +120,7 @@ pub(crate) fn provide(context: &Context, tests: &mut Command) -> Result {
     let cmake = process::which("cmake")
         .map_or_else(|| CMAKE.fetch(cache).map(|folder| folder.join("bin/cmake")), Ok)?;
     tests.env("PTX_TESTS_CMAKE", cmake).env("PTX_TESTS_PYTHONPATH", PYTHON_PACKAGES.fetch(cache)?);
+    tests.env("PTX_TESTS_ARRAYS", arrays(context)?);
 
     match std::env::var_os("CLANGXX").map(PathBuf::from).or_else(|| process::which("clang++-22")) {
         Some(clang) => _ = tests.env("CLANGXX", clang),
@@ -113,8 +146,10 @@ pub(crate) fn lint_python(context: &Context) -> Result {
         python.env("RUFF_NO_CACHE", "true").arg("-m").args(arguments);
         python
     };
-    process::run(tool(&["ruff", "format", "--check", "--line-length=110", EVERYDAY]).args(PYTHON_SOURCES))?;
-    process::run(tool(&["ruff", "check", EVERYDAY]).args(PYTHON_SOURCES))?;
+    process::run(
+        tool(&["ruff", "format", "--check", "--line-length=110", EVERYDAY, PACKAGE]).args(PYTHON_SOURCES),
+    )?;
+    process::run(tool(&["ruff", "check", EVERYDAY, PACKAGE]).args(PYTHON_SOURCES))?;
     // NVIDIA's bindings come without types.
     process::run(tool(&["mypy", "--strict", "--ignore-missing-imports"]).args(PYTHON_SOURCES))?;
     // Each set has a `cases.py`, so modules are named by their paths.

@@ -5,7 +5,7 @@ use crate::{Result, files, process};
 
 /// The workspace's `rust-version`.
 const TOOLCHAIN: &str = concat!(env!("CARGO_PKG_RUST_VERSION"), ".0");
-const LIBRARIES: [&str; 3] = ["ptx-build", "ptx-device", "ptx-host"];
+const LIBRARIES: [&str; 4] = ["ptx-algorithms", "ptx-build", "ptx-device", "ptx-host"];
 
 pub(crate) fn check(context: &Context) -> Result {
     process::step("lint", format_args!("the host's crates on Rust {TOOLCHAIN}"));

@@ -57,7 +57,14 @@ pub(crate) fn describe<'tcx>(
                 !matches!(kind, TypeKind::Opaque | TypeKind::Pointer { .. } | TypeKind::Slice { .. });
             let doc = (ty.ty_adt_def().filter(|adt| is_named && !is_in_core(tcx, *adt)))
                 .map_or_else(String::new, |adt| doc(tcx, adt.did()));
-            insert(types, type_name(ty), Type::new(layout.size.bytes(), layout.align.bytes(), kind, doc));
+            let mut described = Type::new(layout.size.bytes(), layout.align.bytes(), kind, doc);
+            if let ty::Tuple(elements) = ty.kind() {
+                let offset = |index: usize| layout.fields.offset(index).bytes();
+                let element =
+                    |(index, ty)| Field::new(format!("{index}"), walk.part(ty), offset(index), String::new());
+                described.elements = elements.iter().enumerate().map(element).collect();
+            }
+            insert(types, type_name(ty), described);
         }
     }
 }

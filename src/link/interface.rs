@@ -49,6 +49,7 @@ pub(super) fn of(
     while let Some(name) = used.pop() {
         if let Some(ty) = types.remove(&name) {
             used.extend(ty.kind.parts().into_iter().map(str::to_owned));
+            used.extend(ty.elements.iter().map(|element| element.rust_type.clone()));
             joined.types.insert(name, ty);
         }
     }

@@ -175,7 +175,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
         optional("llvm-infer-address-spaces", optimized, Llvm("function(infer-address-spaces)")),
         required("lower-atomics", always, Ours(|l| atomics::lower(&l.ll))),
         optional("llvm-inline-atomics", optimized, LlvmAfter(&["lower-atomics"], "always-inline,globaldce")),
-        optional("raise-alignment", for_speed, Ours(|l| alignment::raise_for_variables(&l.ll, l.machine))),
+        optional("raise-alignment", for_speed, Ours(|l| alignment::raise_all(&l.ll, l.machine))),
         required("order-acquire-loads", optimized, Ours(|l| acquire_loads::keep_order(&l.ll))),
         required("hide-narrow-indices", for_speed, Ours(|l| narrow_indices::hide(&l.ll))),
         // The next two need accesses to be vectorized, which NVPTX would do only later.

@@ -6,6 +6,7 @@
 mod build_script;
 mod commands;
 mod device_tests;
+mod gallery;
 mod gpu;
 mod inspect;
 mod installation;

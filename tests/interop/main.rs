@@ -7,6 +7,7 @@ mod foreign;
 mod header;
 mod linking;
 mod packages;
+mod python;
 mod runtime;
 mod signatures;
 mod specialized;

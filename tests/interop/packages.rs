@@ -9,16 +9,16 @@ use ptx_tests::{Scratch, architecture, assert_mentions, device, dist, fail, root
 use crate::support::*;
 
 /// All packages build here, and so share their dependencies.
-fn target_dir() -> PathBuf {
+pub fn target_dir() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("interop")
 }
 
-fn built(name: &str) -> PathBuf {
+pub fn built(name: &str) -> PathBuf {
     target_dir().join("release").join(name)
 }
 
 /// A package with the dependencies of `kernels/`.
-fn package(name: &str, options: &str, source: &str) -> Scratch {
+pub fn package(name: &str, options: &str, source: &str) -> Scratch {
     let (folder, manifest) = (Scratch::new(), include_str!("kernels/Cargo.toml").replace("mixed-bag", name));
     folder.write("Cargo.toml", manifest.replace("../../../", &root("").display().to_string()) + options);
     folder.write("Cargo.lock", include_str!("kernels/Cargo.lock"));

@@ -139,3 +139,29 @@ fn malloc_aligns_to_16_bytes_and_ends_with_null() {
         );
     });
 }
+
+#[test]
+fn stacksave_moves_by_the_frames_of_the_calls_under_way() {
+    let kernel = kernel(
+        r#"
+        #[inline(never)]
+        unsafe fn descend(depth: usize, data: *mut u32) {
+            let mut frame = [0u8; 64];
+            core::hint::black_box(&mut frame);
+            *data.add(depth) = stacksave() as u32;
+            if depth < 3 { descend(depth + 1, data) }
+            core::hint::black_box(&mut frame);
+        }
+        #[inline(always)]
+        unsafe fn stacksave() -> u64 {
+            let pointer;
+            asm!("stacksave.u64 {};", out(reg64) pointer);
+            pointer
+        }
+        descend(core::hint::black_box(0), data);
+        "#,
+    );
+    let found = run(&kernel, shape(1, 1), &[0; 4]);
+    let steps = Vec::from_iter(found.windows(2).map(|pair| pair[0].abs_diff(pair[1])));
+    assert!(steps.iter().all(|&step| step == steps[0] && (64..=256).contains(&step)), "{found:?}");
+}

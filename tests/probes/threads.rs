@@ -166,3 +166,38 @@ fn activemask_leaves_out_lanes_that_are_elsewhere_or_gone() {
         assert!(lanes & !most == 0 && lanes >> (tid % 32) & 1 == 1, "thread {tid} sees {lanes:#x}");
     }
 }
+
+/// A thread that panics does this, and those that would wait for it look at the flag only if they miss a thread.
+#[test]
+fn threads_that_miss_another_see_the_flag_that_it_set() {
+    let waits = [
+        (
+            r#"asm!("{{ .reg .pred yes; setp.eq.u32 yes, 0, 0; barrier.red.popc.u32 {}, 1, yes; }}", out(reg32) seen);"#,
+            256,
+        ),
+        (
+            r#"asm!("shfl.sync.bfly.b32 {0}, {1}, 1, 31, -1; activemask.b32 {0};", out(reg32) seen, in(reg32) tid);"#,
+            32,
+        ),
+    ];
+    for (wait, threads) in waits {
+        let kernel = kernel(&format!(
+            r#"
+            let (flag, seen, stopping): (_, u32, u32);
+            flag = data.add(1 + 2 * (thread() - tid as usize + 5));
+            if tid == 5 {{
+                {DAWDLE} {DAWDLE}
+                asm!("st.relaxed.gpu.u32 [{{}}], 1; fence.sc.sys; exit;", in(reg64) flag, options(noreturn));
+            }}
+            {wait}
+            asm!("ld.relaxed.gpu.u32 {{}}, [{{}}];", out(reg32) stopping, in(reg64) flag);
+            data.add(1 + 2 * thread()).cast::<[u32; 2]>().write([stopping, seen]);
+            "#
+        ));
+        let found = run(&kernel, shape(blocks(), threads), &vec![0; 1 + 2 * (threads * blocks()) as usize]);
+        for (tid, found) in (0..threads).cycle().zip(found[1..].chunks(2)).filter(|&(tid, _)| tid != 5) {
+            let is_missed = if threads == 32 { found[1] != u32::MAX } else { found[1] == 255 };
+            assert!(found[0] == 1 && is_missed, "thread {tid} of {threads} sees {found:?}");
+        }
+    }
+}

@@ -10,18 +10,28 @@ pub(crate) struct Options {
     /// Also write NAME.h and libNAME.a, through which CUDA C++ launches the kernels
     #[arg(long)]
     lib_c: bool,
+    /// Also write a wheel, whose functions launch the kernels on the arrays of PyTorch and other libraries
+    #[arg(long)]
+    python: bool,
     #[command(flatten)]
     cargo: cargo::CargoOptions,
 }
 
 pub(crate) fn run(options: Options) -> Result {
     let installation = Installation::ready()?;
-    for module in
-        cargo::build(&installation, &["build"], &options.cargo)?.iter().filter(|module| module.is_local)
-    {
+    let mut modules = cargo::build(&installation, &["build"], &options.cargo)?;
+    modules.retain(|module| module.is_local);
+    if options.python && !modules.iter().any(|module| module.is_library) {
+        return Err("`--python` packs the kernels of a library, and none was built; put them in src/lib.rs"
+            .to_owned());
+    }
+    for module in &modules {
         copy_out(module)?;
         if options.lib_c && module.is_library {
             crate::c_library::write(module)?;
+        }
+        if options.python && module.is_library {
+            crate::python::write(&installation, module)?;
         }
     }
     Ok(())

@@ -97,6 +97,7 @@ pub(crate) fn exit_with(status: ExitStatus) -> ! {
 /// The kernels of one crate.
 pub(crate) struct Module {
     pub(crate) name: String,
+    pub(crate) version: String,
     pub(crate) is_library: bool,
     /// Whether the package is a folder of the user's, and not from a registry or git.
     pub(crate) is_local: bool,
@@ -111,6 +112,7 @@ impl Module {
         let folder = artifact.filenames.first().and_then(|file| file.as_std_path().parent());
         Ok(Self {
             name: artifact.target.name.clone(),
+            version: artifact.package_id.repr.rsplit(['#', '@']).next().unwrap_or_default().to_owned(),
             is_library: is_library(artifact),
             is_local: artifact.package_id.repr.starts_with("path+"),
             fatbin: manifest.with_extension("fatbin"),

@@ -8,6 +8,7 @@ mod inspect;
 mod new;
 mod patch;
 mod profile;
+mod python;
 mod setup;
 mod source_files;
 

@@ -5,10 +5,13 @@
 
 use std::path::{Path, PathBuf};
 
-use ptx_system::{Result, files};
+use ptx_system::{Result, files, process};
+use serde_json::Value;
 use toml_edit::{Array, DocumentMut, InlineTable, Item};
 
 const CRATES: [&str; 3] = ["ptx-build", "ptx-device", "ptx-host"];
+/// cargo warns of a patch that nothing uses, so this one is there only for a workspace that names it.
+const ALGORITHMS: &str = "ptx-algorithms";
 pub(crate) const REQUIREMENT: &str = concat!("=", env!("CARGO_PKG_VERSION"));
 const FILE: &str = "ptx.toml";
 
@@ -50,11 +53,25 @@ pub(crate) fn refresh(folder: &Path, crates: &Path) -> Result<Option<PathBuf>> {
     let crates =
         crates.to_str().ok_or_else(|| format!("cargo cannot use {}: it is not UTF-8", crates.display()))?;
     let mut patch = DocumentMut::new();
-    for name in CRATES {
+    for name in CRATES.into_iter().chain(Some(ALGORITHMS).filter(|name| is_used(name, folder))) {
         patch["patch"]["crates-io"][name]["path"] = format!("{crates}/{name}").into();
     }
     let path = config.with_file_name(FILE);
     files::write(&path, patch.to_string().as_bytes()).map(|()| Some(path))
+}
+
+/// Whether a package of the workspace around `path` depends on the crate.
+fn is_used(name: &str, path: &Path) -> bool {
+    let mut cargo = crate::cargo::program();
+    cargo.args(["metadata", "--no-deps", "--offline", "--format-version=1"]);
+    cargo.current_dir(path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path));
+    let metadata = process::output(&mut cargo).and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    let list = |value: &Value, key: &str| value[key].as_array().cloned().unwrap_or_default();
+    let packages = list(&metadata.unwrap_or_default(), "packages");
+    packages
+        .iter()
+        .flat_map(|package| list(package, "dependencies"))
+        .any(|dependency| dependency["name"] == name)
 }
 
 /// cargo would only say that it cannot find the crate.

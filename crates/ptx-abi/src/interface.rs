@@ -71,6 +71,9 @@ pub struct Type {
     pub align: u64,
     #[serde(flatten)]
     pub kind: TypeKind,
+    /// Those of a tuple, whose kind is opaque, as this compiler has placed them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub elements: Vec<Field>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub doc: String,
 }
@@ -164,7 +167,7 @@ impl Function {
 
 impl Type {
     pub fn new(size: u64, align: u64, kind: TypeKind, doc: String) -> Self {
-        Self { size, align, kind, doc }
+        Self { size, align, kind, elements: Vec::new(), doc }
     }
 }
 

@@ -130,3 +130,8 @@ pub enum PanicDetail {
     Brief,
     Full,
 }
+
+/// Each word of a parameter that is `None`. As an address it is aligned and not null, and as a length it passes the
+/// facts of a specialized entry.
+#[doc(hidden)]
+pub const ABSENT: u64 = 0x7fff_ff00;

@@ -16,7 +16,7 @@ pub struct Panic {
     pub column: u32,
     pub block: [u32; 3],
     pub thread: [u32; 3],
-    /// Whether this panic or a later one stopped a launch whose threads may wait for each other.
+    /// Whether this panic or a later one trapped, since other threads could have waited for ever.
     /// CUDA then fails every later call of the process.
     pub trapped: bool,
 }

@@ -49,7 +49,8 @@ pub(crate) struct Added {
 
 /// `package` is from `cargo metadata`, and `features` are its own.
 pub(crate) fn added(package: &Value, manifest: &Path, features: &str) -> Added {
-    let is_ours = |name: &str| ["ptx-abi", "ptx-build", "ptx-device", "ptx-host"].contains(&name);
+    let is_ours =
+        |name: &str| ["ptx-abi", "ptx-algorithms", "ptx-build", "ptx-device", "ptx-host"].contains(&name);
     let is_local = |it: &&Value| it["path"].is_string() && it["kind"].is_null() && it["target"].is_null();
     let local = package["dependencies"].as_array().into_iter().flatten().filter(is_local);
     let names: BTreeMap<&str, &str> = local

@@ -226,4 +226,6 @@ pub(crate) fn device_only() -> ! {
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/device-library.md")]
+#[doc = include_str!("../../../docs/buffers.md")]
+#[doc = include_str!("../../../docs/streams.md")]
 struct Manual;

@@ -26,12 +26,32 @@ pub fn draw(circle: Circle, image: Elements<u8, 2>) {
     }
 }
 
+use ptx_device::views::Zip;
+use ptx_device::{Append, Param, PlainCell};
+
+#[derive(Clone, Copy, Param)]
+pub struct Field<'a> {
+    pub strength: f32,
+    pub forces: &'a [f32],
+}
+
+#[kernel]
+pub fn step(field: Field, masses: Option<&[f32]>, bodies: Zip<(Elements<f32>, Elements<f32>)>) {
+    for (i, (position, velocity)) in bodies {
+        *velocity += field.strength * field.forces[i] / masses.map_or(1.0, |masses| masses[i]);
+        *position += *velocity;
+    }
+}
+
 use std::sync::atomic::{AtomicU32, Ordering};
 
 #[kernel]
-pub fn histogram(values: &[u8], bins: &[AtomicU32]) {
-    if let Some(&value) = values.get(thread::index()) {
-        bins[usize::from(value)].fetch_add(1, Ordering::Relaxed);
+pub fn sort_out(values: &[u8], bins: &[AtomicU32], reversed: &[PlainCell<u8>], marked: Append<usize>) {
+    let Some(&value) = values.get(thread::index()) else { return };
+    bins[usize::from(value)].fetch_add(1, Ordering::Relaxed);
+    reversed[values.len() - 1 - thread::index()].set(value);
+    if value != 0 {
+        marked.push(thread::index());
     }
 }
 

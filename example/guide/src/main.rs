@@ -24,6 +24,7 @@ fn main() -> Result<(), Error> {
     assert_eq!(stream.clone_dtoh(&z)?, [7.0, 6.0, 5.0]);
 
     arguments(&stream)?;
+    combined(&stream, &x)?;
     failures(&stream, &x)?;
     demo::show(&x).run(&stream, 1)?;
     queues(&stream, x, y)
@@ -35,11 +36,25 @@ fn arguments(stream: &Arc<CudaStream>) -> Result<(), Error> {
     demo::draw(circle, (&mut image, [100, 40])).run(stream, [100, 40])?;
 
     let mut bins = stream.alloc_zeros::<u32>(2)?;
-    demo::histogram(&image, &mut bins).run(stream, image.len())?;
+    let (mut reversed, mut marked) = (stream.alloc_zeros(4000)?, stream.alloc_zeros(4000)?);
+    let mut count = stream.alloc_zeros(1)?;
+    demo::sort_out(&image, &mut bins, &mut reversed, (&mut marked, &mut count)).run(stream, image.len())?;
+    let mut pixels = stream.clone_dtoh(&image)?;
+    assert!(stream.clone_dtoh(&marked)?[..317].iter().all(|&index| pixels[index] == 1));
+    pixels.reverse();
+    assert_eq!((stream.clone_dtoh(&reversed)?, stream.clone_dtoh(&count)?), (pixels, vec![317]));
     assert_eq!(stream.clone_dtoh(&bins)?, [3683, 317]);
 
     demo::tabulate(&mut bins, closure!(|_| 7)).run(stream, Shape::blocks(4, 128))?;
     assert_eq!(stream.clone_dtoh(&bins)?, [7, 7]);
+    Ok(())
+}
+
+fn combined(stream: &Arc<CudaStream>, x: &CudaSlice<f32>) -> Result<(), Error> {
+    let (mut positions, mut velocities) = (stream.clone_htod(&[1.0; 3])?, stream.alloc_zeros(3)?);
+    let field = demo::FieldArgs { strength: 2.0, forces: x };
+    demo::step(field, None, (&mut positions, &mut velocities)).run(stream, ..)?;
+    assert_eq!(stream.clone_dtoh(&positions)?, [3.0, 5.0, 7.0]);
     Ok(())
 }
 

@@ -38,6 +38,7 @@ fn the_program_prints_its_output() {
 fn the_readme_shows_the_same_code() {
     let blocks = include_str!("../../../README.md").split("```rust\n").skip(1);
     let blocks: Vec<&str> = blocks.map(|block| block.split("```").next().unwrap()).collect();
-    let tested = [GUIDE, include_str!("../../one_file.rs")].concat();
+    let tested =
+        [GUIDE, include_str!("../../one_file.rs"), include_str!("../../../docs/algorithms.md")].concat();
     assert!(!blocks.is_empty() && blocks.iter().all(|block| tested.contains(block)));
 }

@@ -34,7 +34,7 @@ pub(crate) fn within<'ll>(
                 factors |= offset.map_or(1, |(index, stride)| factor_of(index).wrapping_mul(stride as u64));
                 pending.push(pointer.operand(0));
             }
-            (_, Some(Op::Phi | Op::Freeze)) => pending.extend(pointer.operands()),
+            (_, Some(Op::Phi | Op::Freeze | Op::AddrSpaceCast)) => pending.extend(pointer.operands()),
             (_, Some(Op::Select)) => pending.extend(pointer.operands().skip(1)),
             _ => return None,
         }
@@ -51,7 +51,9 @@ fn factor_of(index: Node<'_>) -> u64 {
         match (index.opcode(), second) {
             _ if !seen.insert(index) => {}
             _ if seen.len() > 32 => return 1,
-            (Some(Op::Phi | Op::Add | Op::Sub | Op::Or), _) => pending.extend(index.operands()),
+            (Some(Op::Phi | Op::Add | Op::Sub | Op::Or | Op::ZExt | Op::SExt), _) => {
+                pending.extend(index.operands())
+            }
             (Some(Op::Shl), Some(by)) => factors |= 1 << by.clamp(0, 4),
             (Some(Op::Mul | Op::And), Some(constant)) => factors |= constant.cast_unsigned(),
             _ => factors |= index.as_constant().unwrap_or(1).cast_unsigned(),

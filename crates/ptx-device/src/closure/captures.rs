@@ -108,6 +108,7 @@ buffers! {
     ['v] CudaViewMut<'v, T>, 'a, |buffer| buffer;
     ['r] &'r CudaSlice<T>, 'r, |buffer| *buffer;
     ['r] &'r mut CudaSlice<T>, 'a, |buffer| &**buffer;
+    ['r] &'r (dyn DevicePtr<T> + 'r), 'r, |buffer| *buffer;
     ['r, 'v] &'r CudaView<'v, T>, 'r, |buffer| *buffer;
 }
 

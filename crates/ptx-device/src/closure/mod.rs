@@ -35,6 +35,30 @@ use crate::{DeviceCopy, kernel};
 pub trait Closure: Captures<Opened = Self::Function> {
     /// The ordinary closure that it is on the device.
     type Function;
+
+    /// The closure that the function `make` gives for this one and another.
+    ///
+    /// A library that nests closures deeply needs this, since the name of a `closure!`'s type has each capture's three
+    /// times. `make` must capture nothing.
+    ///
+    /// ```
+    /// use ptx_device::Closure;
+    ///
+    /// fn then((f, g): (impl Fn(f32) -> f32, impl Fn(f32) -> f32)) -> impl Fn(f32) -> f32 {
+    ///     move |x| g(f(x))
+    /// }
+    ///
+    /// fn twice(f: impl Closure<Function: Fn(f32) -> f32>) -> impl Closure<Function: Fn(f32) -> f32> {
+    ///     f.join(f, then)
+    /// }
+    /// ```
+    fn join<C: Closure, M, F>(self, other: C, make: M) -> Captured<0, Pair<Self, C>, M, F>
+    where
+        M: Fn((Self::Function, C::Function)) -> F + Copy,
+    {
+        const { assert!(size_of::<M>() == 0, "`make` must capture nothing") };
+        Captured(Pair(self, other), make, PhantomData)
+    }
 }
 
 /// The captures `C` of the closure `F`, which `M` makes of them. `SOURCE` is the fingerprint of its text and its place.

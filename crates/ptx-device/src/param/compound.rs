@@ -109,8 +109,6 @@ unsafe impl<P: Param> Param for Option<P> {
     }
 
     __bind!(@host <'a> |argument: Option<P::Argument<'a>>, binder| -> MaybeUninit<Self::Received> {
-        /// As an address it is aligned and not null, and as a length it passes the facts of a specialized entry.
-        const FILLER: u64 = 0x7fff_ff00;
         let (mut wire, offset) = (MaybeUninit::<Self::Received>::zeroed(), offset_of!(Self::Received, value));
         // SAFETY: all of these are within the value.
         unsafe {
@@ -118,7 +116,7 @@ unsafe impl<P: Param> Param for Option<P> {
             match argument {
                 Some(argument) => place::<P, _>(&mut wire, offset, P::bind(argument, binder)?),
                 None => (0..size_of::<P::Received>() / 8)
-                    .for_each(|word| wire.as_mut_ptr().byte_add(offset).cast::<u64>().add(word).write_unaligned(FILLER)),
+                    .for_each(|word| wire.as_mut_ptr().byte_add(offset).cast::<u64>().add(word).write_unaligned(ptx_abi::launch::ABSENT)),
             }
         }
         Ok(wire)

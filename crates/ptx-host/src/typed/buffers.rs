@@ -26,10 +26,14 @@ pub trait Buffers {
 }
 
 /// The memory of each buffer, and how it may be used.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Owned(Vec<(Range<u64>, Order)>);
 
 impl Owned {
+    pub(super) fn extend(&mut self, more: &Self) {
+        self.0.extend_from_slice(&more.0);
+    }
+
     pub(super) fn allows(&self, wanted: Range<u64>, order: Order) -> Result<(), &'static str> {
         match self.0.iter().find(|(own, _)| own.start <= wanted.start && wanted.end <= own.end) {
             None => Err("the graph does not own the buffer; hand it to `Graph::capture`"),

@@ -5,7 +5,9 @@ use std::slice;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUDA_MEMSET_NODE_PARAMS};
-use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop, result};
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop, result,
+};
 
 use super::buffers::{Buffers, Owned, Visitor};
 use super::nodes::{DriverGraph, KernelNode, Node};
@@ -17,7 +19,10 @@ use crate::{Error, Shape};
 /// graph's, or parts of them.
 pub struct Capture<'a> {
     stream: &'a Arc<CudaStream>,
-    owned: &'a Owned,
+    owned: Owned,
+    scratch: &'a mut Vec<CudaSlice<u8>>,
+    /// How many of those an update is about to free.
+    outgrown: usize,
     nodes: Vec<Node>,
 }
 
@@ -25,10 +30,11 @@ impl Capture<'_> {
     pub(super) fn run<B: Buffers>(
         stream: &Arc<CudaStream>,
         buffers: &mut B,
+        (scratch, outgrown): (&mut Vec<CudaSlice<u8>>, usize),
         record: impl FnOnce(&mut Capture<'_>, &mut B) -> Result<(), Error>,
     ) -> Result<(Owned, Vec<Node>), Error> {
         let owned = std::mem::take(&mut Visitor::of(buffers, stream).owned);
-        let mut capture = Capture { stream, owned: &owned, nodes: Vec::new() };
+        let mut capture = Capture { stream, owned: owned.clone(), scratch, outgrown, nodes: Vec::new() };
         let nodes = record(&mut capture, buffers).map(|()| capture.nodes)?;
         Ok((owned, nodes))
     }
@@ -40,7 +46,7 @@ impl Capture<'_> {
         shape: impl Into<Shape>,
     ) -> Result<(), Error> {
         let loaded = call.entry().loaded_in(self.stream.context())?;
-        call.bind(loaded, self.stream, shape.into(), Some(self.owned), |&config, cooperative, pointers| {
+        call.bind(loaded, self.stream, shape.into(), Some(&self.owned), |&config, cooperative, pointers| {
             let given = pointers[..pointers.len() - 1].iter().zip(&loaded.kernel.slots);
             // SAFETY: each pointer is to a value of its parameter's size, and any byte is a `MaybeUninit<u8>`.
             let arguments = given
@@ -109,6 +115,31 @@ impl Capture<'_> {
             bytes: length * size_of::<T>(),
         }));
         Ok(())
+    }
+
+    /// Lends memory of the graph's own to the steps that `record` adds. Its bytes are arbitrary, since other steps use
+    /// it too.
+    pub fn with_scratch<R>(
+        &mut self,
+        bytes: usize,
+        record: impl FnOnce(&mut Self, CudaViewMut<'_, u8>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        /// Keeps the memory for the steps that are recorded by then, also if `record` unwinds.
+        struct Lent<'c, 'a>(&'c mut Capture<'a>, Option<CudaSlice<u8>>);
+
+        impl Drop for Lent<'_, '_> {
+            fn drop(&mut self) {
+                self.0.scratch.extend(self.1.take());
+            }
+        }
+
+        let has_spare = self.scratch.len() > self.outgrown;
+        let spare = self.scratch.pop_if(|memory| has_spare && memory.len() >= bytes);
+        // SAFETY: any bytes are valid.
+        let mut lent = spare.map_or_else(|| unsafe { self.stream.alloc(bytes.max(1)) }, Ok)?;
+        self.owned.extend(&Visitor::of(&mut lent, self.stream).owned);
+        let Lent(capture, memory) = &mut Lent(self, None);
+        record(capture, memory.insert(lent).slice_mut(..bytes))
     }
 
     /// Adds the work that `calls` queues on `stream`, such as that of a cuBLAS handle which was made for it.

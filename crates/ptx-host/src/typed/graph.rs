@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use cudarc::driver::CudaStream;
+use cudarc::driver::{CudaSlice, CudaStream};
 
 use super::buffers::{Buffers, Owned, Visitor};
 use super::executable::Executable;
@@ -21,6 +21,8 @@ pub struct Graph<B> {
     executable: Executable,
     buffers: B,
     memory: Owned,
+    /// What [`Capture::with_scratch`] has lent.
+    scratch: Vec<CudaSlice<u8>>,
 }
 
 /// A replay of a [`Graph`] that has been queued. It is waited for, awaited or dropped as a [`Launch`] is.
@@ -66,8 +68,9 @@ impl<B: Buffers> Graph<B> {
         mut buffers: B,
         record: impl FnOnce(&mut Capture<'_>, &mut B) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        let (memory, nodes) = Capture::run(stream, &mut buffers, record)?;
-        Ok(Self { executable: Executable::new(stream, nodes)?, buffers, memory })
+        let mut scratch = Vec::new();
+        let (memory, nodes) = Capture::run(stream, &mut buffers, (&mut scratch, 0), record)?;
+        Ok(Self { executable: Executable::new(stream, nodes)?, buffers, memory, scratch })
     }
 
     /// Records the graph anew, as to change a scalar or a shape. Replays that are queued already stay as they were.
@@ -78,8 +81,14 @@ impl<B: Buffers> Graph<B> {
         &mut self,
         record: impl FnOnce(&mut Capture<'_>, &mut B) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (memory, nodes) = Capture::run(self.executable.stream(), &mut self.buffers, record)?;
-        self.executable.update(nodes).map(|()| self.memory = memory)
+        // Only the last, which is mostly the largest, is lent again.
+        let outgrown = self.scratch.len().saturating_sub(1);
+        let (memory, nodes) =
+            Capture::run(self.executable.stream(), &mut self.buffers, (&mut self.scratch, outgrown), record)?;
+        self.executable.update(nodes)?;
+        self.memory = memory;
+        self.scratch.drain(..outgrown);
+        Ok(())
     }
 
     /// Replays the launches and waits for them.
@@ -97,6 +106,7 @@ impl<B: Buffers> Graph<B> {
         if in_use.owned != self.memory {
             return Err(Error::BufferReplaced);
         }
+        let _scratch = Visitor::of(&mut self.scratch, &stream);
         Ok(Replay(self.executable.launch()?, Borrow(PhantomData)))
     }
 

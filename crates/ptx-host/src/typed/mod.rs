@@ -32,4 +32,5 @@ pub use self::graph::{Graph, Replay};
 pub use self::instances::{Instance, register};
 pub use self::launch::{Launch, Waiting, synchronize};
 pub use self::overlap::Access;
+pub use self::runtime::has_failure;
 pub(crate) use self::runtime::{reserved_stack, set_seed};

@@ -74,6 +74,11 @@ pub(crate) fn set_seed(context: &Arc<CudaContext>, seed: u64) {
     state.seed_generation += 1;
 }
 
+/// Whether a launch whose handle was dropped is known to have failed. It does not wait.
+pub fn has_failure(context: &Arc<CudaContext>) -> bool {
+    Runtime::of(context).lock().unclaimed.iter().any(|unclaimed| unclaimed.slot.has_failed())
+}
+
 pub(crate) fn reserved_stack(context: &Arc<CudaContext>) -> usize {
     Runtime::of(context).stack.load(Ordering::SeqCst)
 }

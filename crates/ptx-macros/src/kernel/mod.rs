@@ -9,7 +9,6 @@ mod signature;
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
 use syn::{Attribute, Error, ItemFn, Lit, Result, Type};
 
 use self::instance::{Instance, non_lifetimes};

@@ -322,12 +322,14 @@ pub(crate) struct Origin {
 pub(crate) struct Dataflow {
     /// The statement only copies, shifts, masks or selects bits, so taint can be tracked bit by bit.
     pub is_bitwise: bool,
+    /// A bit of its result depends only on that bit and lower ones of its sources, as in an integer sum.
+    pub only_carries: bool,
     /// The width of its widest source.
     pub source_bits: u8,
 }
 
 impl Dataflow {
-    pub(crate) const COPY: Self = Self { is_bitwise: true, source_bits: 64 };
+    pub(crate) const COPY: Self = Self { is_bitwise: true, only_carries: false, source_bits: 64 };
 
     pub(crate) fn source_mask(self) -> u64 {
         u64::MAX >> (64 - self.source_bits)

@@ -1,9 +1,10 @@
 //! The parts of the archive. A new one is a line of [`PARTS`]: a [`Suite`] for a program of `#[test]`s, or
 //! [`Packer::program`] for one that checks its own results.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use ptx_gpu_check::{Case, Load};
+use ptx_gpu_check::{ARCHIVE, Case, Load};
 use ptx_system::{Result, files, process};
 
 use crate::packer::Packer;
@@ -12,7 +13,7 @@ use crate::suite::Suite;
 type Fill = fn(&Packer) -> Result<Vec<Case>>;
 
 /// Names, descriptions and contents, the most telling first.
-pub(crate) const PARTS: [(&str, &str, Fill); 16] = [
+pub(crate) const PARTS: [(&str, &str, Fill); 19] = [
     ("example", "The README's example, and that of `./y.sh run`", examples),
     ("probes", "What we assume of a GPU and no manual promises", |packer| {
         Suite::compiling("probes").pack(packer)
@@ -28,16 +29,23 @@ pub(crate) const PARTS: [(&str, &str, Fill); 16] = [
         let suite = Suite::of("ptx-tests-programs", Some("programs"));
         Suite { without: &["a_device_test"], ..suite }.pack(packer)
     }),
+    ("algorithms", "Reductions, scans, filters and sorts against the standard library's", |packer| {
+        Suite::of("ptx-tests-algorithms", Some("algorithms")).pack(packer)
+    }),
     ("execution", "The language, unoptimized and optimized", |packer| {
         Suite { load: Load::Stack(32), ..Suite::compiling("execution") }.pack(packer)
     }),
     ("gallery", "The gallery's programs against the CPU", |packer| {
         Ok(vec![packer.program("ptx-gallery", 75, "path tracer: ")?])
     }),
-    ("timings", "The benchmark's kernels beside nvcc's, and the bandwidth of a copy", |packer| {
+    ("timings", "The benchmark's kernels beside nvcc's and CUB's, and the bandwidth of a copy", |packer| {
         Ok(vec![
             timings(packer, "everyday", "ptx-everyday-timing", "build", 75)?,
             timings(packer, "kernels", "ptx-bench", "build-timed", 80)?,
+            Case {
+                success: "All results agree with CUB's".to_owned(),
+                ..timings(packer, "algorithms", "ptx-algorithms-bench", "build", 75)?
+            },
         ])
     }),
     ("typed-debug", "`typed` in a debug build", |packer| {
@@ -47,6 +55,20 @@ pub(crate) const PARTS: [(&str, &str, Fill); 16] = [
         Suite::of("ptx-tests-device-debug", Some("device_debug")).pack(packer)
     }),
     ("interop", "Rust kernels in CUDA C++ programs and the other way round, in debug and release", interop),
+    (
+        "libraries",
+        "Our buffers in cuBLAS, and a job on all GPUs that NCCL joins, where those are installed",
+        |packer| {
+            let program = packer.program("ptx-libraries", 75, "All results equal the CPU's")?;
+            let case = |name: &str| Case {
+                name: name.to_owned(),
+                command: [&program.command[..], &[name.to_owned()]].concat(),
+                ..program.clone()
+            };
+            Ok(vec![case("cublas"), Case { load: Load::Alone, ..case("nccl") }])
+        },
+    ),
+    ("python", "A PyTorch operator, and the arrays of CuPy and JAX, where those are installed", python),
     ("twins", "The benchmark's cooperative kernels against the CPU", |packer| {
         Suite { oldest: 80, without: &["no_twin_has"], ..Suite::of("ptx-bench-cooperative", Some("values")) }
             .pack(packer)
@@ -96,6 +118,35 @@ fn interop(packer: &Packer) -> Result<Vec<Case>> {
         ..Suite::compiling("interop")
     }
     .pack(packer)
+}
+
+fn python(packer: &Packer) -> Result<Vec<Case>> {
+    const START: &str =
+        r#"command -v python3 >/dev/null || exec echo "skipped: there is no python3"; exec python3 -B "$@""#;
+    let (folder, target) = (packer.folder.join("data/python"), packer.folder.with_file_name("python"));
+    let architectures = packer.architectures_from(75);
+    let mut cargo = Command::new("cargo");
+    cargo
+        .args(["ptx", "build", "--python", "--release", "--package=ptx-pytorch", "--target-dir"])
+        .arg(&target);
+    process::run(cargo.args(architectures.iter().map(|arch| format!("--arch=sm_{arch}"))))?;
+    let mut pip = Command::new("python3");
+    pip.args(["-m", "pip", "install", "--quiet", "--no-index", "--no-compile", "kernels", "--find-links"]);
+    process::run(pip.arg(target.join("release")).arg("--target").arg(&folder))?;
+    for script in ["check.py", "swiglu.py"] {
+        files::install(&Path::new("example/pytorch").join(script), &folder.join(script))?;
+    }
+    let case = |name: &str| Case {
+        name: name.to_owned(),
+        command: ["sh", "-c", START, "sh", &format!("{ARCHIVE}/data/python/check.py"), name]
+            .map(String::from)
+            .into(),
+        success: "The results are right".to_owned(),
+        architectures: architectures.clone(),
+        load: Load::Alone,
+        ..Case::default()
+    };
+    Ok(["torch", "cupy", "jax"].map(case).into())
 }
 
 /// The package's program fills a folder by its subcommand `build`, and reads it by `time`.

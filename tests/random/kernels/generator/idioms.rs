@@ -73,6 +73,15 @@ impl Generator {
         Some(())
     }
 
+    /// A few levels of recursion, which may or may not become a loop.
+    pub(super) fn recursion(&mut self) -> Option<()> {
+        let (depth, word) = (self.word(U32), self.word(U64));
+        let step = self.pick(&["mix(n - 1, x.rotate_left(7) ^ 1)", "mix(n - 1, x).rotate_left(7) ^ x"]);
+        let function = format!("fn mix(n: u32, x: u64) -> u64 {{ if n == 0 {{ x }} else {{ {step} }} }}");
+        self.observe(&U64.any(format!("({{ {function} mix({depth} % 4, {word}) }})")));
+        Some(())
+    }
+
     /// A row of a long multiplication.
     pub(super) fn long_product(&mut self) -> Option<()> {
         let mut words = Vec::from_iter((0..3).map(|_| self.word(U64)));

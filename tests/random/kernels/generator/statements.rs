@@ -24,7 +24,7 @@ const KINDS: [(u32, Kind); 31] = [
     (3, Generator::group),
     (3, Generator::choose_slice),
     (3, Generator::iterator_loop),
-    (2, Generator::call),
+    (2, |generator| generator.recursion().and(generator.call())),
     (2, Generator::convert),
     (2, Generator::static_table),
     (2, Generator::subslice),

@@ -52,7 +52,12 @@ impl<'a> Modifiers<'a> {
                 types().max_by_key(|ty| ty.bits()),
             ),
         };
-        Dataflow { is_bitwise, source_bits: widest.map_or(64, |ty| ty.bits().min(64) as u8) }
+        let only_carries = matches!(opcode, "add" | "sub" | "neg" | "mul" | "mad")
+            && self
+                .words
+                .iter()
+                .all(|&(name, ty)| ty.map_or(name == "lo", |ty| !ty.is_float() && !name.contains('x')));
+        Dataflow { is_bitwise, only_carries, source_bits: widest.map_or(64, |ty| ty.bits().min(64) as u8) }
     }
 
     pub(super) fn last_type_is_float(&self) -> bool {

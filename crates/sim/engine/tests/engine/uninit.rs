@@ -16,7 +16,9 @@ const DECLARATIONS: &str = "
 
 /// Ways to copy two words, which start at `d0` on the heap; `d1` is a second allocation. Each leaves an
 /// initialized 7 in `r1`, and an uninitialized word in `r2`.
-const COPIES: [&str; 7] = [
+const COPIES: [&str; 9] = [
+    "ld.u64 d2, [d0]; mad.lo.u64 d2, d2, 3, -14; mov.b64 {r1, r2}, d2;",
+    "ld.v2.u32 {r3, r4}, [d0]; shfl.sync.idx.b32 r1, r3, 0, 31, 1; shfl.sync.idx.b32 r2, r4, 0, 31, 1;",
     "ld.u32 r1, [d0]; ld.u32 r2, [d0 + 4];",
     "ld.v2.u32 {r1, r2}, [d0];",
     "st.u64 [d1], 0; ld.u32 r3, [d0]; st.u32 [d1], r3; ld.u32 r3, [d0 + 4]; st.u32 [d1 + 4], r3; ld.v2.u32 {r1, r2}, [d1];",
@@ -33,7 +35,7 @@ const USES: [(&str, &str); 5] = [
     ("and.b32 r5, X, 4; mad.wide.u32 d5, r5, 1, data; st.u32 [d5], 0;", "takes an address from"),
     ("add.u32 r5, X, 1; st.u32 [data], r5;", "stores as a result"),
     ("red.add.u32 [data], X;", "uses"),
-    ("shfl.sync.idx.b32 r5, X, 0, 31, 1;", "uses"),
+    ("shfl.sync.idx.b32 r5, 0, X, 31, 1;", "uses"),
 ];
 
 fn run(body: &str) -> Result<Vec<u32>, Report> {

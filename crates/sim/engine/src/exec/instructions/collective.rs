@@ -136,11 +136,32 @@ impl<'a> Executor<'a> {
                     .iter_mut()
                     .for_each(|happens_before| happens_before.sync_warp(self.warp.index, mask));
             }
-            Collective::Shuffle(mode) => write(&|participant, lane| {
-                let c = participant.registers.get(participant.list.inputs[0], lane);
-                let (source, is_in_range) = shuffle_source(mode, lane, participant.operand(3, lane), c);
-                (values[source], is_in_range)
-            }),
+            Collective::Shuffle(mode) => {
+                let source = |participant: &Participant<'_>, lane: usize| {
+                    let c = participant.registers.get(participant.list.inputs[0], lane);
+                    shuffle_source(mode, lane, participant.operand(3, lane), c)
+                };
+                let taints = &mut self.warp.taints;
+                if !taints.registers.is_empty() {
+                    let mut offered = [None; 32];
+                    for (Participant { group, instruction, .. }, lane) in each_lane() {
+                        offered[lane] =
+                            taints.get(group.frame, instruction.operands[2], lane, u32::MAX.into());
+                    }
+                    for (it, lane) in each_lane() {
+                        taints.set(
+                            it.group.frame,
+                            it.instruction.operands[0],
+                            lane,
+                            offered[source(it, lane).0],
+                        );
+                    }
+                }
+                write(&|participant, lane| {
+                    let (source, is_in_range) = source(participant, lane);
+                    (values[source], is_in_range)
+                });
+            }
             Collective::Vote(mode) => {
                 let ballot: Mask = those(&|value| value & 1 != 0);
                 let result = match mode {

@@ -2,10 +2,10 @@
 //!
 //! Global and shared memory have a shadow bit for each byte that has been written. Loading other bytes is no
 //! finding, since `realloc` and copies of padded structures do it. The loaded bits are tainted instead, and
-//! the taint follows them through registers, calls and the stack, and back to memory. Bitwise operations
-//! propagate it bit by bit, and any other taints its whole result.
+//! the taint follows them through registers, shuffles, calls and the stack, and back to memory. Bitwise operations
+//! propagate it bit by bit, integer sums and products upwards, and any other taints its whole result.
 //!
-//! It is a finding when tainted bits decide a branch or an address, reach an atomic, a warp operation or a
+//! It is a finding when tainted bits decide a branch or an address, reach an atomic, another warp operation or a
 //! system call, or are stored as a result: in memory that the host can read, unless they are the padding of
 //! an access that also has initialized bytes.
 //!
@@ -16,7 +16,7 @@ use crate::check::dataflow::affected_bits;
 use crate::check::taint::{Stage, Taint, TaintOrigin};
 use crate::exec::executor::Executor;
 use crate::fault::{FaultKind, Result};
-use crate::ir::{Access, Function, Instruction, Op, Operand, OperandList};
+use crate::ir::{Access, Collective, Function, Instruction, Op, Operand, OperandList};
 use crate::lanes::{Mask, Registers, lanes};
 use crate::memory::MemoryKind;
 use crate::memory::layout::{RESERVED_SHARED, STACK_START};
@@ -60,8 +60,9 @@ impl Executor<'_> {
                     let found = sources.map(|source| taints.get(frame, source, lane, dataflow.source_mask()));
                     let taint = found.iter().flatten().next().map(|&Taint { source, .. }| {
                         if !dataflow.is_bitwise {
+                            let all = found.iter().flatten().fold(0, |all, taint| all | taint.bits);
                             return Taint {
-                                bits: u64::MAX,
+                                bits: if dataflow.only_carries { all | all.wrapping_neg() } else { u64::MAX },
                                 source: TaintOrigin { stage: Stage::Computed, ..source },
                             };
                         }
@@ -85,6 +86,11 @@ impl Executor<'_> {
                 }
             }
             Op::Call(_) => self.check_initialized(&operands[1..2], u64::MAX, mask, "calls")?,
+            // The value's taint moves once all lanes have arrived.
+            Op::Collective(Collective::Shuffle(_)) => {
+                self.check_initialized(&[operands[1], operands[3]], dataflow.source_mask(), mask, "uses")?;
+                self.check_operand_list(list, dataflow.source_mask(), mask)?;
+            }
             Op::Return => self.taint_return(function, registers, mask),
             _ => {
                 self.check_initialized(&operands[1..], dataflow.source_mask(), mask, "uses")?;
