@@ -22,6 +22,7 @@ pub(crate) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub(crate) struct LaunchConfig {
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    pub cluster: Option<[u32; 3]>,
     pub shared_bytes: u32,
     pub cooperative: bool,
 }
@@ -38,7 +39,7 @@ fn invalid<T>(reason: String) -> std::result::Result<T, LaunchError> {
 
 fn check_config(
     function: &Function,
-    LaunchConfig { grid, block, shared_bytes, cooperative }: LaunchConfig,
+    LaunchConfig { grid, block, shared_bytes, cooperative, cluster }: LaunchConfig,
 ) -> std::result::Result<(), LaunchError> {
     let fits = |sizes: [u32; 3], limits: [u32; 3]| {
         sizes.iter().zip(limits).all(|(size, limit)| (1..=limit).contains(size))
@@ -64,6 +65,7 @@ fn check_config(
         );
         return Err((Error::LAUNCH_OUT_OF_RESOURCES, reason));
     }
+    function.check_cluster(cluster, grid).map_err(|reason| (Error::INVALID_CLUSTER_SIZE, reason))?;
     let allowed = function.max_dynamic_shared_bytes.load(Relaxed);
     if shared_bytes > allowed {
         return invalid(format!(
@@ -155,6 +157,7 @@ pub(crate) fn launch(
         uses_heap: program.uses_heap(kernel),
         uses_printf: program.uses_printf(kernel),
     })?;
+    let cluster = config.cluster.or(function.required_cluster());
     let (settings, owner) = (&driver()?.config, stream.context.id);
     stream.submit(Arc::new(move || {
         let launch = Launch {
@@ -162,6 +165,7 @@ pub(crate) fn launch(
             kernel: function.kernel(),
             grid: config.grid,
             block: config.block,
+            cluster,
             dynamic_shared_bytes: config.shared_bytes,
             arguments: &arguments,
             cooperative: config.cooperative,

@@ -8,6 +8,7 @@ mod ffi;
 
 mod api;
 mod capture;
+mod cluster;
 mod config;
 mod context;
 mod counters;

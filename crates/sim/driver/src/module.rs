@@ -27,6 +27,8 @@ pub(crate) struct Function {
     pub owner: u64,
     pub max_dynamic_shared_bytes: AtomicU32,
     pub carveout: AtomicU32,
+    /// Attributes 11 to 15: the size of its clusters, whether they may be larger than is portable, and their policy.
+    pub cluster_attributes: [AtomicU32; 5],
     pub has_heap_warning: AtomicBool,
 }
 
@@ -127,6 +129,7 @@ impl Module {
                 owner: self.owner,
                 max_dynamic_shared_bytes: (unclaimed as u32).into(),
                 carveout: u32::MAX.into(),
+                cluster_attributes: Default::default(),
                 has_heap_warning: false.into(),
             };
             driver.add(function, self.owner)

@@ -72,6 +72,7 @@ impl From<FaultKind> for Error {
             | FaultKind::BarrierDivergence
             | FaultKind::Deadlock
             | FaultKind::Race
+            | FaultKind::Unawaited
             | FaultKind::NonCoherentRead
             | FaultKind::UninitializedRead => Self::LAUNCH_FAILED,
         }

@@ -20,6 +20,8 @@ pub enum FaultKind {
     Assertion,
     InvalidFree,
     Race,
+    /// Asynchronous work that lacks a wait or a fence.
+    Unawaited,
     NonCoherentRead,
     UninitializedRead,
     StepLimit,
@@ -44,6 +46,7 @@ impl fmt::Display for FaultKind {
             Self::Assertion => "failed assertion",
             Self::InvalidFree => "invalid free",
             Self::Race => "data race",
+            Self::Unawaited => "unfinished asynchronous operation",
             Self::NonCoherentRead => "non-coherent read of written memory",
             Self::UninitializedRead => "read of uninitialized memory",
             Self::StepLimit => "step limit reached",

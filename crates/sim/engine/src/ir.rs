@@ -51,17 +51,32 @@ pub(crate) enum Op {
     /// Operands: none, base, offset. The list has the old values as outputs, and the operands as inputs.
     Atomic(Access, AtomicOp, Type),
     Fence(Order, Scope),
+    /// `fence.proxy.async`.
+    ProxyFence,
     /// `cp.async` of this many bytes. Operands: none, shared address, global address, bytes to read.
     CopyAsync(u8),
     /// `cp.async.commit_group`.
     CommitCopies,
     /// `cp.async.wait_group` with the number of groups that may stay pending, or `cp.async.wait_all`.
     WaitCopies(Option<u32>),
-    /// `cp.async.bulk`. Operands: none, destination, source, bytes.
-    CopyBulk {
-        to: Space,
-        from: Space,
+    /// Operands: none, destination, source, bytes. The list has the mbarrier, the mask of a multicast's blocks, and
+    /// the coordinates of a tensor copy, whose global address is that of its map.
+    CopyBulk(BulkCopy),
+    CommitBulkCopies,
+    WaitBulkCopies {
+        /// The number of groups that may stay pending.
+        newest: u32,
+        only_reads: bool,
     },
+    /// Whether an mbarrier's phase is over. Operands: result, base, offset, the phase's parity.
+    TestPhase(Access),
+    /// `mapa`. Operands: result, address, rank.
+    MapAddress,
+    ArriveInCluster(Order),
+    WaitInCluster,
+    /// For a product, operands: none, the descriptors of A and B, whether to accumulate. The list has the sums, and as
+    /// inputs also A, if it is in registers.
+    Warpgroup(WarpgroupOp),
     /// Operands: address, size, alignment.
     Alloca,
     StackSave,
@@ -82,10 +97,52 @@ pub(crate) enum Op {
     Collective(Collective),
 }
 
-/// The scope of a strong operation. `.cluster` counts as `.cta`, and `.sys` as `.gpu`.
+#[derive(Clone, Copy)]
+pub(crate) struct BulkCopy {
+    pub to: Space,
+    pub from: Space,
+    pub is_multicast: bool,
+    pub reduction: Option<AtomicOp>,
+    /// Unless a tensor map gives it.
+    pub element: Type,
+}
+
+impl BulkCopy {
+    /// The scope of its writes, if they are atomic.
+    pub(crate) fn scope(self) -> Option<Scope> {
+        self.reduction.map(|_| Scope::Device)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum WarpgroupOp {
+    Multiply(Product),
+    Fence,
+    Commit,
+    /// With the number of groups that may stay pending.
+    Wait(u32),
+    /// `setmaxnreg`.
+    SetRegisters {
+        count: u16,
+        raises: bool,
+    },
+}
+
+/// `wgmma.mma_async`. Its n follows from the number of its sums.
+#[derive(Clone, Copy)]
+pub(crate) struct Product {
+    pub mma: Mma,
+    pub negates: bool,
+    /// Whether A and B are contiguous along M and N, rather than K.
+    pub transposes: [bool; 2],
+}
+
+/// The scope of a strong operation. `.sys` counts as `.gpu`, since the race check ignores the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     Block,
+    /// The race check takes it for one of the others.
+    Cluster,
     Device,
 }
 
@@ -186,6 +243,19 @@ pub(crate) enum AtomicOp {
     ArriveAndDrop,
 }
 
+impl AtomicOp {
+    /// Whether `cp.reduce.async.bulk` has it for global memory of this type.
+    pub(crate) fn reduces_in_bulk(self, ty: Type) -> bool {
+        use Type::*;
+        match self {
+            Self::Add => matches!(ty, U32 | S32 | U64 | F16 | BF16 | F32 | F64),
+            Self::Min | Self::Max => matches!(ty, U32 | S32 | U64 | S64 | F16 | BF16),
+            Self::Increment | Self::Decrement => ty == U32,
+            _ => !ty.is_float() && ty.bits() >= 32,
+        }
+    }
+}
+
 /// The special registers. A `u8` is the axis.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Special {
@@ -197,6 +267,19 @@ pub(crate) enum Special {
     Block(u8),
     /// `%nctaid`.
     GridSize(u8),
+    /// `%clusterid`.
+    Cluster(u8),
+    /// `%nclusterid`.
+    Clusters(u8),
+    /// `%cluster_ctaid`.
+    BlockInCluster(u8),
+    /// `%cluster_nctaid`.
+    ClusterSize(u8),
+    /// `%cluster_ctarank`.
+    Rank,
+    /// `%cluster_nctarank`.
+    Ranks,
+    IsExplicitCluster,
     Lane,
     Warp,
     /// `%nwarpid`.
@@ -352,6 +435,8 @@ pub(crate) struct Function {
     pub has_alloca: bool,
     pub never_returns: bool,
     pub uses_reserved_shared: bool,
+    /// It has bulk copies or `wgmma`.
+    pub uses_async_proxy: bool,
     /// One more than the highest barrier that it names by a constant.
     pub barriers: u32,
     pub origins: Vec<Origin>,

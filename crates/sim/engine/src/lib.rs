@@ -25,6 +25,7 @@ mod options;
 mod parallel;
 mod program;
 mod syntax;
+mod tensor_map;
 
 pub use arch::{Arch, Resources};
 pub use check::counters::Counters;
@@ -36,3 +37,5 @@ pub use fault::{FaultKind, Report};
 pub use memory::{AddressSpace, Allocation, MemoryKind};
 pub use options::Options;
 pub use program::{Kernel, Module, Parameter};
+pub use syntax::ClusterRequirements;
+pub use tensor_map::{Dimension, TensorMap};

@@ -45,6 +45,8 @@ const HOST_REGISTER_SUPPORTED: u32 = 99;
 const MAX_BLOCKS_PER_MULTIPROCESSOR: u32 = 106;
 const RESERVED_SHARED_MEMORY_PER_BLOCK: u32 = 111;
 const MEMORY_POOLS_SUPPORTED: u32 = 115;
+const CLUSTER_LAUNCH: u32 = 120;
+const TENSOR_MAP_ACCESS_SUPPORTED: u32 = 127;
 const MAX: u32 = 148;
 
 /// The value of an attribute. What the simulator lacks, such as textures, is 0.
@@ -63,6 +65,7 @@ fn attribute(attribute: u32, arch: Arch, device: i32) -> Result<u32> {
         COMPUTE_CAPABILITY_MAJOR => arch.number() / 10,
         COMPUTE_CAPABILITY_MINOR => arch.number() % 10,
         TOTAL_CONSTANT_MEMORY | MAX_REGISTERS_PER_BLOCK | MAX_REGISTERS_PER_MULTIPROCESSOR => 64 << 10,
+        CLUSTER_LAUNCH | TENSOR_MAP_ACCESS_SUPPORTED => (arch.number() >= 90).into(),
         WARP_SIZE => 32,
         MAX_PITCH => i32::MAX as u32,
         TEXTURE_ALIGNMENT => 512,

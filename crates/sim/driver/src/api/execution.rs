@@ -30,6 +30,29 @@ struct RawLaunchConfig {
     attribute_count: u32,
 }
 
+impl RawLaunchConfig {
+    fn config(self) -> Result<LaunchConfig> {
+        let RawLaunchConfig { grid, block, shared_bytes, attributes, attribute_count, .. } = self;
+        let mut config = LaunchConfig { grid, block, cluster: None, shared_bytes, cooperative: false };
+        for index in 0..attribute_count as usize {
+            let Attribute { id, value, .. } = attributes.at(index).get()?;
+            match id {
+                2 => config.cooperative = value[0] != 0,
+                // CLUSTER_DIMENSION.
+                4 => config.cluster = Some([value[0], value[1], value[2]]),
+                // These attributes only tune scheduling and caches.
+                0 | 1 | 3 | 5 | 6 | 8 | 9 | 10 | 14 => {}
+                _ => {
+                    return Err(
+                        Error::NOT_SUPPORTED.because(format!("launch attribute {id} is not supported"))
+                    );
+                }
+            }
+        }
+        Ok(config)
+    }
+}
+
 /// `CUlaunchAttribute`.
 #[repr(C)]
 struct Attribute {
@@ -49,7 +72,10 @@ fn attribute(function: &Function, which: u32) -> Result<u32> {
         6 => driver()?.config.arch().number(),
         MAX_DYNAMIC_SHARED_SIZE_BYTES => function.max_dynamic_shared_bytes.load(Relaxed),
         PREFERRED_SHARED_MEMORY_CARVEOUT => function.carveout.load(Relaxed),
-        7 | 10..=15 => 0,
+        10 => function.kernel().cluster.is_explicit.into(),
+        11..=13 => function.required_cluster().map_or(0, |size| size[which as usize - 11]),
+        14..=15 => function.cluster_attributes[which as usize - 11].load(Relaxed),
+        7 => 0,
         _ => return Err(Error::INVALID_VALUE),
     })
 }
@@ -60,7 +86,10 @@ fn set_attribute(function: &Function, which: u32, value: i32) -> Result {
     let (field, range) = match which {
         MAX_DYNAMIC_SHARED_SIZE_BYTES => (&function.max_dynamic_shared_bytes, 0..=room),
         PREFERRED_SHARED_MEMORY_CARVEOUT => (&function.carveout, -1..=100),
-        11..=15 => return Err(Error::NOT_SUPPORTED),
+        11..=13 if function.kernel().cluster.size.is_some() => return Err(Error::NOT_PERMITTED),
+        11..=15 => {
+            (&function.cluster_attributes[which as usize - 11], 0..=[16, 16, 16, 1, 2][which as usize - 11])
+        }
         _ => return Err(Error::INVALID_VALUE),
     };
     ensure(range.contains(&value.into()), Error::INVALID_VALUE).map(|()| field.store(value as u32, Relaxed))
@@ -126,7 +155,7 @@ api! {
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
         launch(
             function,
-            LaunchConfig { grid, block, shared_bytes, cooperative: false },
+            LaunchConfig { grid, block, cluster: None, shared_bytes, cooperative: false },
             stream,
             (arguments, Some(extra)),
         )
@@ -141,7 +170,7 @@ api! {
         arguments: List,
     ) {
         let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-        launch(function, LaunchConfig { grid, block, shared_bytes, cooperative: true }, stream, (arguments, None))
+        launch(function, LaunchConfig { grid, block, cluster: None, shared_bytes, cooperative: true }, stream, (arguments, None))
     }
 
     fn cuLaunchKernelEx | cuLaunchKernelEx_ptsz(
@@ -150,23 +179,7 @@ api! {
         arguments: List,
         extra: List,
     ) {
-        let RawLaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count } = raw.get()?;
-        let mut config = LaunchConfig { grid, block, shared_bytes, cooperative: false };
-        for index in 0..attribute_count as usize {
-            let Attribute { id, value, .. } = attributes.at(index).get()?;
-            match id {
-                2 => config.cooperative = value[0] != 0,
-                // CLUSTER_DIMENSION.
-                4 if value[..3] == [1; 3] => {}
-                // These attributes only tune scheduling and caches.
-                0 | 1 | 3 | 5 | 6 | 8 | 9 | 10 | 14 => {}
-                _ => {
-                    return Err(
-                        Error::NOT_SUPPORTED.because(format!("launch attribute {id} is not supported"))
-                    );
-                }
-            }
-        }
+        let (stream, config) = (raw.get()?.stream, raw.get()?.config()?);
         launch(function, config, stream, (arguments, Some(extra)))
     }
 
@@ -178,6 +191,18 @@ api! {
     ) {
         ensure(threads > 0, Error::INVALID_VALUE)?;
         blocks.set(function.get()?.occupancy(threads as u32, shared_bytes)?)
+    }
+
+    fn cuOccupancyMaxActiveClusters(clusters: Pointer<u32>, function: Handle<Function>, raw: Pointer<RawLaunchConfig>) {
+        let (function, LaunchConfig { block, cluster, shared_bytes, .. }) = (function.get()?, raw.get()?.config()?);
+        let size = cluster.or(function.required_cluster()).ok_or(Error::INVALID_CLUSTER_SIZE)?;
+        function.check_cluster(cluster, size).map_err(|reason| Error::INVALID_CLUSTER_SIZE.because(reason))?;
+        let blocks = function.occupancy(block.into_iter().fold(1, u32::saturating_mul), shared_bytes.into())?;
+        clusters.set(blocks * Arch::MULTIPROCESSORS / size.iter().product::<u32>())
+    }
+
+    fn cuOccupancyMaxPotentialClusterSize(blocks: Pointer<u32>, function: Handle<Function>, _: u64) {
+        blocks.set(function.get()?.max_cluster_blocks())
     }
 
     fn cuOccupancyMaxPotentialBlockSize | cuOccupancyMaxPotentialBlockSizeWithFlags(

@@ -131,7 +131,7 @@ api! {
         let arguments = (function.get()?.kernel().parameters.iter().enumerate())
             .map(|(index, parameter)| Ok(arguments.at(index).get()?.bytes(parameter.size)?.to_vec()))
             .collect::<Result<_>>()?;
-        let config = Mutex::new(LaunchConfig { grid, block, shared_bytes, cooperative: false });
+        let config = Mutex::new(LaunchConfig { grid, block, cluster: None, shared_bytes, cooperative: false });
         add_node((node, graph), (dependencies, count), Node::Kernel(KernelNode { function, config, arguments }))
     }
 

@@ -11,6 +11,7 @@ mod memory;
 mod module;
 mod pool;
 mod stream;
+mod tensor_map;
 mod unsupported;
 
 use crate::ffi::Entry;
@@ -28,6 +29,7 @@ fn implemented() -> impl Iterator<Item = &'static Entry> {
         module::ENTRIES,
         pool::ENTRIES,
         stream::ENTRIES,
+        tensor_map::ENTRIES,
     ];
     chapters.into_iter().flatten()
 }

@@ -4,6 +4,7 @@ mod clock;
 pub(crate) mod counters;
 pub(crate) mod dataflow;
 pub(crate) mod heap;
+pub(crate) mod in_flight;
 pub(crate) mod line_counters;
 pub(crate) mod livelock;
 pub(crate) mod race;

@@ -121,7 +121,7 @@ impl Event {
         self.scope.min(other.scope) >= Some(widest_needed)
     }
 
-    fn conflicts_with(&self, other: &Self) -> bool {
+    pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
         (self.writes || other.writes) && !self.is_morally_strong_with(other)
     }
 

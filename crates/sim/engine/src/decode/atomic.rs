@@ -9,7 +9,7 @@ use crate::syntax::Space;
 use crate::syntax::Type::{self, *};
 
 /// Each operation, with the types of its scalar form.
-const OPERATIONS: [(&str, (AtomicOp, &[Type])); 10] = [
+pub(super) const OPERATIONS: [(&str, (AtomicOp, &[Type])); 10] = [
     ("and", (And, &[B32, B64])),
     ("or", (Or, &[B32, B64])),
     ("xor", (Xor, &[B32, B64])),
@@ -66,11 +66,14 @@ impl Decoder<'_, '_> {
 
     pub(super) fn fence(&mut self) -> Result<()> {
         if self.flag("proxy") {
-            // There is one path to memory here, so there are no proxies to order.
-            if self.required(&[("alias", false), ("async", true)])? {
-                self.choice(&[("global", ()), ("shared::cta", ()), ("shared::cluster", ())]);
-            }
-            self.emit(Op::Nop, &[]);
+            let is_async = self.required(&[("alias", false), ("async", true)])?;
+            let space = if is_async {
+                self.choice(&[("global", false), ("shared::cta", true), ("shared::cluster", true)])
+            } else {
+                None
+            };
+            // Only shared memory is checked for proxy fences.
+            self.emit(if is_async && space != Some(false) { Op::ProxyFence } else { Op::Nop }, &[]);
             return Ok(());
         }
         self.flag("mbarrier_init");

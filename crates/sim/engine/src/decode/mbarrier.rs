@@ -1,7 +1,4 @@
-//! `mbarrier`, and the asynchronous copies that signal one.
-//!
-//! They need no operations of their own. An mbarrier object is a word of shared memory, an arrival is an
-//! atomic with release ordering, and a test of its phase is a load with acquire ordering.
+//! `mbarrier`. Such an object is a word of shared memory, and an arrival is an atomic with release ordering.
 
 use super::Decoder;
 use crate::error::Result;
@@ -16,7 +13,8 @@ type Object = (Access, [Operand; 2]);
 impl Decoder<'_, '_> {
     fn object(&mut self, space: Space, order: Order) -> Result<Object> {
         self.ensure(matches!(space, Space::Generic | Space::Shared), "the barrier must be in shared memory")?;
-        let mut access = Access { order, scope: Scope::Block, ..Access::plain(space, 8, 1) };
+        // CUTLASS signals other blocks with no scope, so every scope counts as the cluster's.
+        let mut access = Access { order, scope: Scope::Cluster, ..Access::plain(space, 8, 1) };
         let address = self.memory_address(&mut access)?;
         Ok((access, address))
     }
@@ -111,12 +109,12 @@ impl Decoder<'_, '_> {
         if takes_time_limit && self.lexer.is(',') {
             self.source(U32)?;
         }
-        let state = self.compute(Op::Load(access), &address);
-        let test = match by_parity {
-            true => lanewise!(|state: u64, parity: u64| mbarrier::phase(state) ^ parity),
-            false => lanewise!(|state: u64, earlier: u64| mbarrier::phase(state ^ earlier)),
+        let parity = if by_parity {
+            awaited
+        } else {
+            self.compute(lanewise!(|a: u64| mbarrier::phase(a)), &[awaited])
         };
-        self.emit(test, &[is_complete, state, awaited]);
+        self.emit(Op::TestPhase(access), &[is_complete, address[0], address[1], parity]);
         Ok(())
     }
 
@@ -129,33 +127,5 @@ impl Decoder<'_, '_> {
         self.emit(Op::WaitCopies(None), &[]);
         self.advance(object, AtomicOp::Arrive, &[], [arrivals, Operand::ZERO]);
         Ok(())
-    }
-
-    /// `cp.async.bulk`, without tensors. The copy completes at once.
-    pub(super) fn copy_in_bulk(&mut self) -> Result<()> {
-        if let Some(waits) = self.choice(&[("commit_group", false), ("wait_group", true)]) {
-            if waits {
-                self.flag("read");
-                self.immediate()?;
-            }
-            self.emit(Op::Nop, &[]);
-            return Ok(());
-        }
-        let signals = self.required(&[("mbarrier::complete_tx::bytes", true), ("bulk_group", false)])?;
-        let (mut to, mut from, has_policy) = (self.space(), self.space(), self.flag("L2::cache_hint"));
-        let fits = matches!(
-            (to, from, signals),
-            (Space::Shared, Space::Global, true) | (Space::Global, Space::Shared, false)
-        );
-        self.ensure(fits, "it copies between global and shared memory")?;
-        let (destination, source) = (self.effective_address(&mut to)?, self.effective_address(&mut from)?);
-        let operands =
-            [Operand::ZERO, destination, source, self.checked_source(|size| size.is_multiple_of(16))?];
-        self.emit(Op::CopyBulk { to, from }, &operands);
-        if signals {
-            let object = self.object(Space::Shared, Order::Release)?;
-            self.complete_bytes(object, operands[3]);
-        }
-        self.cache_policy(has_policy)
     }
 }

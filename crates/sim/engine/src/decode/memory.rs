@@ -306,6 +306,13 @@ impl Decoder<'_, '_> {
             return Ok(());
         }
         let mut space = self.space();
+        if self.statement.opcode == "prefetch" && self.flag("tensormap") {
+            self.ensure(
+                matches!(space, Space::Generic | Space::Const | Space::Param),
+                "the state space does not fit",
+            )?;
+            return self.effective_address(&mut space).map(drop);
+        }
         let levels = [("L1", ()), ("L2", ()), ("L2::evict_last", ()), ("L2::evict_normal", ())];
         self.required(match (self.statement.opcode, space) {
             ("prefetchu", Space::Generic) => &levels[..1],

@@ -48,6 +48,8 @@ macro_rules! by_float {
 
 mod atomic;
 mod bits;
+mod bulk;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
@@ -66,6 +68,7 @@ mod regalloc;
 mod scope;
 mod special;
 mod sync;
+mod warpgroup;
 mod wmma;
 
 use rustc_hash::FxHashMap;
@@ -272,6 +275,9 @@ impl<'a, 'u> Decoder<'a, 'u> {
             "ldmatrix" | "stmatrix" | "movmatrix" => self.move_matrix(),
             "mma" => self.multiply_matrices(),
             "wmma" => self.wmma(),
+            "wgmma" => self.wgmma(),
+            "setmaxnreg" => self.set_registers(),
+            "mapa" | "getctarank" => self.map_address(),
             "mbarrier" => self.mbarrier(),
             _ => Err(self.error(format!("`{opcode}` is not an instruction that the simulator supports"))),
         }?;

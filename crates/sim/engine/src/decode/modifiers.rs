@@ -144,11 +144,9 @@ impl<'a> Decoder<'a, '_> {
         ])
     }
 
-    /// `.cluster` is `.cta` since every cluster is one block, and `.sys` is `.gpu` since the race check
-    /// ignores the host.
     pub(super) fn scope(&mut self) -> Option<Scope> {
-        use Scope::{Block, Device};
-        self.choice(&[("cta", Block), ("cluster", Block), ("gpu", Device), ("sys", Device)])
+        use Scope::{Block, Cluster, Device};
+        self.choice(&[("cta", Block), ("cluster", Cluster), ("gpu", Device), ("sys", Device)])
     }
 
     pub(super) fn vector(&mut self) -> u8 {

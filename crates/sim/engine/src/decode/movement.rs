@@ -101,7 +101,7 @@ impl Decoder<'_, '_> {
             space = Space::Local;
         }
         let d = self.destination(ty)?;
-        let a = if to_space { self.source(ty)? } else { self.address_in(space)? };
+        let a = if to_space { self.source(ty)? } else { self.address_in(space, U64)? };
         let window = match space {
             Space::Local => self.compute(Op::Special(Special::LocalWindow), &[]),
             Space::Param => self.literal(PARAMETERS.start),
@@ -133,11 +133,11 @@ impl Decoder<'_, '_> {
     }
 
     /// A source that is an address within `space`, or names a variable there.
-    fn address_in(&mut self, space: Space) -> Result<Operand> {
+    pub(super) fn address_in(&mut self, space: Space, ty: Type) -> Result<Operand> {
         self.next_operand()?;
-        let Token::Name(name) = self.lexer.token else { return self.value(U64, Fit::Exact) };
+        let Token::Name(name) = self.lexer.token else { return self.value(ty, Fit::Exact) };
         let Some(binding) = self.lookup(name).filter(|found| !matches!(found, Binding::Register(_))) else {
-            return self.value(U64, Fit::Exact);
+            return self.value(ty, Fit::Exact);
         };
         self.lexer.advance();
         let offset = self.lexer.offset()?;

@@ -20,11 +20,12 @@ fn vector(name: &str) -> Option<fn(u8) -> Value> {
     Some(match name {
         "%tid" => |axis| Read(Special::Thread(axis)),
         "%ntid" => |axis| Read(Special::BlockSize(axis)),
-        // Every cluster is one block.
-        "%ctaid" | "%clusterid" => |axis| Read(Special::Block(axis)),
-        "%nctaid" | "%nclusterid" => |axis| Read(Special::GridSize(axis)),
-        "%cluster_ctaid" => |_| Constant(0),
-        "%cluster_nctaid" => |_| Constant(1),
+        "%ctaid" => |axis| Read(Special::Block(axis)),
+        "%nctaid" => |axis| Read(Special::GridSize(axis)),
+        "%clusterid" => |axis| Read(Special::Cluster(axis)),
+        "%nclusterid" => |axis| Read(Special::Clusters(axis)),
+        "%cluster_ctaid" => |axis| Read(Special::BlockInCluster(axis)),
+        "%cluster_nctaid" => |axis| Read(Special::ClusterSize(axis)),
         _ => return None,
     })
 }
@@ -36,12 +37,12 @@ fn scalar(name: &str) -> Option<(Value, u32)> {
         digits.and_then(|digits| digits.parse().ok()).is_some_and(|number: u8| number < count)
     };
     let value = match name {
-        "%is_explicit_cluster" => return Some((Constant(0), 1)),
+        "%is_explicit_cluster" => return Some((Read(Special::IsExplicitCluster), 1)),
         "%gridid" => return Some((Read(Special::GridId), 64)),
         "%clock64" | "%globaltimer" => return Some((Read(Special::Clock { high: false }), 64)),
         _ if name == "%current_graph_exec" || is_numbered("%pm", 8, "_64") => return Some((Constant(0), 64)),
-        "%cluster_ctarank" => Constant(0),
-        "%cluster_nctarank" => Constant(1),
+        "%cluster_ctarank" => Read(Special::Rank),
+        "%cluster_nctarank" => Read(Special::Ranks),
         "%laneid" => Read(Special::Lane),
         "%warpid" => Read(Special::Warp),
         "%nwarpid" => Read(Special::WarpSlots),

@@ -26,6 +26,9 @@ impl Decoder<'_, '_> {
             self.required_flag("sync")?;
             return self.collective(Collective::Sync, [Operand::ZERO; 3], None, &[]);
         }
+        if !is_short_form && self.flag("cluster") {
+            return self.cluster_barrier();
+        }
         self.flag("cta");
         let aligned = is_short_form || self.flag("aligned");
         let action = match self.required(&[("sync", Some(Sync)), ("arrive", Some(Arrive)), ("red", None)])? {

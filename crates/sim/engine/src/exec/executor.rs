@@ -1,6 +1,6 @@
 //! The context in which one warp executes. The layers above add the instructions to it as methods.
 
-use super::state::block::BlockState;
+use super::state::block::{BlockState, Peers};
 use super::state::grid::Grid;
 use super::state::warp::{Group, State, Warp};
 use super::state::worker::Worker;
@@ -36,6 +36,7 @@ pub(super) struct Executor<'a> {
     pub module: &'a Module,
     pub worker: &'a mut Worker,
     pub block: &'a mut BlockState,
+    pub peers: Peers<'a>,
     pub warp: &'a mut Warp,
     /// The running group. Its `pc` is up to date whenever a fault can be reported.
     pub group: Group,
@@ -52,11 +53,29 @@ impl<'a> Executor<'a> {
         grid: &'a Grid<'a>,
         worker: &'a mut Worker,
         block: &'a mut BlockState,
+        peers: Peers<'a>,
         warp: &'a mut Warp,
     ) -> Self {
-        let (module, is_instrumented) = (grid.launch.module, grid.launch.options.instruments_memory());
+        let (module, is_instrumented) =
+            (grid.launch.module, grid.launch.options.instruments_memory() || grid.uses_async_proxy);
         let group = Group { mask: 0, frame: 0, pc: 0, state: State::Ready };
-        Self { grid, module, worker, block, warp, group, pause: None, is_instrumented, request: Vec::new() }
+        Self {
+            grid,
+            module,
+            worker,
+            block,
+            peers,
+            warp,
+            group,
+            pause: None,
+            is_instrumented,
+            request: Vec::new(),
+        }
+    }
+
+    /// The block of `rank` in the cluster, which a translated address has named, or else this one.
+    pub(super) fn block_of(&mut self, rank: Option<usize>) -> &mut BlockState {
+        rank.and_then(|rank| self.peers.get(rank)).map_or(self.block, |block| &mut block.state)
     }
 
     pub(super) fn site(&self) -> Site {

@@ -37,7 +37,7 @@ fn on_halves(f: ScalarFn, mode: Mode, a: u64, b: u64, c: u64) -> u64 {
 impl Executor<'_> {
     /// Runs `group` until it diverges, blocks, reaches `reconvergence_rank`, or jumps after more than
     /// `budget` instructions. Its remaining lanes then go back to the warp's groups.
-    pub(super) fn run_group<const TRACKS_TAINT: bool, const COUNTS_LINES: bool>(
+    pub(super) fn run_group<const TRACKS_TAINT: bool, const IS_WATCHED: bool>(
         &mut self,
         group: Group,
         mut reconvergence_rank: u32,
@@ -63,9 +63,10 @@ impl Executor<'_> {
                 self.group.pc = pc;
                 self.propagate_taint(instruction, function, &registers, active)?;
             }
-            if COUNTS_LINES {
+            if IS_WATCHED {
                 self.group.pc = pc;
                 self.count_issue(instruction, active);
+                self.check_sums_are_ready(instruction, function, &registers, active)?;
             }
             pc += 1;
             match instruction.op {
@@ -154,7 +155,21 @@ impl Executor<'_> {
                 self.instrument_fence(order, scope, mask);
             }
             Op::CopyAsync(size) => self.start_copies(size, registers, operands, mask)?,
-            Op::CopyBulk { to, from } => self.copy_in_bulk([to, from], registers, operands, mask)?,
+            Op::ProxyFence => self.block.in_flight.fence(self.warp.index),
+            Op::CopyBulk(copy) => self.copy_in_bulk(copy, registers, operands, list(), mask)?,
+            Op::CommitBulkCopies => self.commit_bulk_copies(mask),
+            Op::WaitBulkCopies { newest, only_reads } => self.finish_bulk_copies(newest, only_reads, mask),
+            Op::TestPhase(access) => self.test_phase(access, registers, &operands, mask)?,
+            Op::MapAddress => self.map_address(registers, operands, mask)?,
+            Op::ArriveInCluster(order) => self.arrive_in_cluster(order, mask)?,
+            Op::WaitInCluster => {
+                let is_done = self.leave_cluster_barrier(mask);
+                return Ok(self.retry_unless(is_done, mask));
+            }
+            Op::Warpgroup(op) => {
+                let is_done = self.warpgroup(op, registers, operands, list(), mask)?;
+                return Ok(self.retry_unless(is_done, mask));
+            }
             Op::CommitCopies => self.commit_copies(mask),
             Op::WaitCopies(newest) => self.finish_copies(newest, mask)?,
             Op::Alloca => self.alloca(registers, operands, mask)?,
@@ -184,6 +199,16 @@ impl Executor<'_> {
             }
         }
         Ok(Flow::Next)
+    }
+
+    /// An instruction that waits for other warps or blocks yields, and runs again.
+    fn retry_unless(&mut self, is_done: bool, mask: Mask) -> Flow {
+        if is_done {
+            return Flow::Next;
+        }
+        self.warp.add(Group { mask, state: State::Yielded, ..self.group });
+        self.pause = Some(Pause::Polled);
+        Flow::Descheduled
     }
 
     fn exit(&mut self, mask: Mask) -> Result<()> {

@@ -29,6 +29,8 @@ pub struct Launch<'a> {
     pub grid: [u32; 3],
     /// From 1 to 1024 threads in all.
     pub block: [u32; 3],
+    /// The blocks of a cluster, at most 16, if the launch or the kernel asks for clusters. They divide the grid.
+    pub cluster: Option<[u32; 3]>,
     pub dynamic_shared_bytes: u32,
     /// The parameters, at the kernel's offsets.
     pub arguments: &'a [u8],

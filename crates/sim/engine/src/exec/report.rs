@@ -7,9 +7,11 @@ use super::executor::Executor;
 use super::state::block::Block;
 use super::state::grid::{Grid, coordinates};
 use super::state::warp::{Group, State, Warp};
+use crate::check::race::Event;
 use crate::fault::{FaultKind, Report, Result};
 use crate::ir::{Op, Site, SourcePosition};
 use crate::lanes::first_lane;
+use crate::numeric::mbarrier;
 
 const FRAMES_SHOWN: u32 = 12;
 const GROUPS_SHOWN: usize = 8;
@@ -39,6 +41,15 @@ impl Grid<'_> {
         positions
             .take(FRAMES_SHOWN as usize)
             .fold(first, |text, position| text + &format!("      inlined at {}\n", source(position)))
+    }
+
+    /// An earlier access. `what` continues a sentence that starts with its thread's name.
+    pub(super) fn describe_event(&self, event: Event, what: &str) -> String {
+        format!(
+            "{} {what}\n{}",
+            self.name_thread(event.block, event.thread.into()),
+            self.describe_site(event.site)
+        )
     }
 
     fn backtrace(&self, warp: &Warp, group: &Group) -> String {
@@ -110,6 +121,16 @@ impl Block {
                 (State::AtBarrier, None) => "waits at a barrier for the rest of its warp".into(),
                 (State::AtCollective, _) => {
                     format!("waits for the lanes in its member mask {:#010x}", members(grid, warp, group))
+                }
+                _ if let Some((_, state)) =
+                    warp.awaited_phase.filter(|(site, _)| site.pc.abs_diff(group.pc) < 8) =>
+                {
+                    format!(
+                        "waits for the end of an mbarrier's phase of parity {}, which lacks {} arrivals and {} bytes",
+                        mbarrier::phase(state),
+                        mbarrier::pending(state),
+                        mbarrier::bytes(state)
+                    )
                 }
                 _ => "is running".into(),
             };

@@ -47,3 +47,34 @@ pub(crate) const RESERVED_SHARED: ReservedShared =
 pub(crate) fn local_window(thread: usize) -> u64 {
     LOCAL.start + ((thread as u64) << 32)
 }
+
+/// The shared addresses of a cluster's other blocks: `1 << REMOTE_BITS` for each rank.
+pub(crate) const REMOTE_SHARED: Range<u64> = 1 << 31..(1 << 31) + (16 << REMOTE_BITS);
+const REMOTE_BITS: u32 = 26;
+
+pub(crate) fn remote_shared(local: u64, rank: u32) -> Option<u64> {
+    (local >> REMOTE_BITS == 0).then(|| REMOTE_SHARED.start + (u64::from(rank) << REMOTE_BITS) + local)
+}
+
+/// The rank of the block that has a shared address, if it is another one, and the address there.
+#[inline(always)]
+pub(crate) fn split_shared(address: u64) -> (Option<usize>, u64) {
+    if !REMOTE_SHARED.contains(&address) {
+        return (None, address);
+    }
+    (Some(((address - REMOTE_SHARED.start) >> REMOTE_BITS) as usize), address % (1 << REMOTE_BITS))
+}
+
+/// Where a static shared variable of `size` bytes starts in its window, after those with the `earlier` skews.
+///
+/// A matrix descriptor keeps an address's place in its window, but not the window. So dynamic memory starts at the
+/// bottom of its own, and the variables that can hold a matrix take turns at the top of theirs.
+pub(crate) fn next_skew(earlier: impl DoubleEndedIterator<Item = u32>, size: u64) -> u32 {
+    const TOP: u32 = 1 << SHARED_WINDOW_BITS;
+    const ROOM: u32 = 96 << 10;
+    if !(256..=ROOM.into()).contains(&size) {
+        return 0;
+    }
+    let (size, last) = ((size as u32).next_multiple_of(1024), earlier.rev().find(|&skew| skew != 0));
+    last.filter(|last| last - size >= TOP - ROOM).unwrap_or(TOP) - size
+}

@@ -33,3 +33,8 @@ pub(crate) fn advance(state: u64, arrivals: u64, drops_out: bool, bytes: u64) ->
         pack([pending, expected, bytes], phase(state))
     }
 }
+
+/// The transaction count, which is negative while copies are ahead of `expect_tx`.
+pub(crate) fn bytes(state: u64) -> i64 {
+    (state << 1) as i64 >> (64 - COUNT_BITS)
+}

@@ -60,11 +60,12 @@ fn exponent(ty: Type, value: f64) -> i32 {
 
 impl TensorCore {
     pub(crate) fn new(arch: Arch, mma: Mma) -> Self {
-        let is_emulated = mma.a.bits() == 8 && (90..120).contains(&arch.number());
+        let is_emulated = mma.a.bits() == 8 && (90..120).contains(&arch.number()) && mma.m != 64;
         let factors = if is_emulated { [Type::F16; 2] } else { [mma.a, mma.b] };
         let (block_bits, fraction_bits) = match (arch.number(), mma.a) {
             (..90, Type::E4M3 | Type::E5M2) => (128, 13),
             (..90, _) => (128, 24),
+            (_, Type::E4M3 | Type::E5M2) if mma.m == 64 => (256, 13),
             // ptxas splits `wmma` on `.tf32`, the only such shape, into instructions of four products.
             (_, Type::TF32) if mma.n == 16 => (128, 25),
             _ => (256, 25),

@@ -19,6 +19,7 @@ pub(crate) struct Footprint {
     pub stack_is_bounded: bool,
     pub local_bytes: u64,
     pub barriers: u32,
+    pub uses_async_proxy: bool,
     pub system_calls: Vec<SystemCall>,
 }
 
@@ -51,7 +52,7 @@ impl Module {
 impl Footprint {
     pub(super) fn of(module: &Module, kernel: u32) -> Self {
         let (mut shared, mut stack_is_bounded) = (BTreeSet::new(), true);
-        let (mut barriers, mut system_calls) = (0, Vec::new());
+        let (mut barriers, mut uses_async_proxy, mut system_calls) = (0, false, Vec::new());
         // The stack that each node needs. It is `None` while the node is on the search's path, so meeting
         // that means recursion.
         let mut needs = FxHashMap::from_iter([(Node::Routine(kernel), None)]);
@@ -65,6 +66,7 @@ impl Footprint {
                     stack_is_bounded &= !routine.function.has_alloca;
                     shared.extend(&routine.shared);
                     barriers = routine.function.barriers.max(barriers);
+                    uses_async_proxy |= routine.function.uses_async_proxy;
                     system_calls.extend(routine.system_call);
                 }
                 needs.insert(*node, Some(need));
@@ -88,6 +90,6 @@ impl Footprint {
             });
         let own = module.routines[kernel as usize].function.frame_bytes;
         let local_bytes = needs[&Node::Routine(kernel)].filter(|_| stack_is_bounded).unwrap_or(own);
-        Self { shared, shared_bytes, stack_is_bounded, local_bytes, barriers, system_calls }
+        Self { shared, shared_bytes, stack_is_bounded, local_bytes, barriers, uses_async_proxy, system_calls }
     }
 }

@@ -70,6 +70,7 @@ pub(super) fn load(
             name: "reserved".into(),
             size: Some(layout::RESERVED_SHARED.end),
             align: 16,
+            skew: 0,
         }],
         arch,
         reported: Default::default(),
@@ -263,6 +264,7 @@ impl<'a> Linker<'a, '_> {
                 .collect(),
             max_threads: routine.max_threads,
             required_block: routine.required_block,
+            cluster: routine.cluster,
             target: unit.dialect.target,
             parameter_start,
             routine: number,
@@ -284,15 +286,19 @@ impl<'a> Linker<'a, '_> {
     fn place_variable(&mut self, symbol: &Symbol<'_>, variable: &Variable) -> Result<Option<Placement>> {
         let Variable { space, size, align, managed, .. } = *variable;
         if space == Space::Shared {
+            let has_descriptors = self.units.iter().any(|unit| unit.is_specific);
             // All `.extern` arrays without a size are the same memory, which the launch sizes.
             let (shared, size) = (&mut self.module.shared, (symbol.is_defined() || size > 0).then_some(size));
             let same =
                 if size.is_none() { shared.iter().position(|other| other.size.is_none()) } else { None };
             let index = same.unwrap_or_else(|| {
-                shared.push(SharedVariable { name: symbol.name.into(), size, align });
+                let skew = size
+                    .filter(|_| has_descriptors)
+                    .map_or(0, |size| layout::next_skew(shared.iter().map(|it| it.skew), size));
+                shared.push(SharedVariable { name: symbol.name.into(), size, align, skew });
                 shared.len() - 1
             });
-            if (index as u64) << layout::SHARED_WINDOW_BITS >= layout::NEAR_POISON.start {
+            if (index as u64) << layout::SHARED_WINDOW_BITS >= layout::REMOTE_SHARED.start {
                 return Err(LoadError::at(
                     symbol.line,
                     format!("the simulator allows a module {index} shared variables"),
@@ -364,7 +370,7 @@ impl<'a> Linker<'a, '_> {
                 self.module.address_taken.entry(signature_hash).or_default().push(index);
                 self.module.address_of_routine(index)
             }
-            Placement::Shared(index) => u64::from(index) << layout::SHARED_WINDOW_BITS,
+            Placement::Shared(index) => self.module.shared_address(index as usize),
             Placement::Variable(index) => self.module.variables[index].start(),
         }
     }

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::fault::FaultKind;
 use crate::ir::{Function, Site};
 use crate::memory::{AddressSpace, Allocation, MemoryKind, layout};
-use crate::syntax::SignatureHash;
+use crate::syntax::{ClusterRequirements, SignatureHash};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameter {
@@ -28,6 +28,7 @@ pub struct Kernel {
     pub max_threads: Option<u32>,
     /// From `.reqntid`.
     pub required_block: Option<[u32; 3]>,
+    pub cluster: ClusterRequirements,
     pub target: Arch,
     /// The parameter-space address of offset 0.
     pub(crate) parameter_start: u64,
@@ -35,7 +36,7 @@ pub struct Kernel {
     /// From `.maxnreg`.
     max_registers: Option<u32>,
     /// From a cubin.
-    compiled: Option<Resources>,
+    pub(crate) compiled: Option<Resources>,
     footprint: OnceLock<Footprint>,
 }
 
@@ -70,12 +71,14 @@ pub(crate) struct Routine {
     shared: Vec<u32>,
 }
 
-/// Variable `n` starts at shared address `n << SHARED_WINDOW_BITS`. The first is what the system reserves.
+/// Variable `n` has the shared addresses from `n << SHARED_WINDOW_BITS`. The first is what the system reserves.
 pub(crate) struct SharedVariable {
     pub name: Box<str>,
     /// `None` for dynamic shared memory.
     pub size: Option<u64>,
     align: u64,
+    /// Where it starts among its addresses.
+    pub skew: u32,
 }
 
 pub struct Module {
@@ -170,6 +173,10 @@ impl Module {
     /// no bound.
     pub fn local_bytes(&self, kernel: &Kernel) -> u64 {
         self.footprint(kernel).local_bytes
+    }
+
+    pub(crate) fn shared_address(&self, index: usize) -> u64 {
+        ((index as u64) << layout::SHARED_WINDOW_BITS) + u64::from(self.shared[index].skew)
     }
 
     fn address_of_routine(&self, index: u32) -> u64 {

@@ -8,6 +8,7 @@ mod types;
 mod unit;
 mod variable;
 
+pub use self::unit::ClusterRequirements;
 pub(crate) use expression::Literal;
 pub(crate) use features::{Dialect, Version};
 pub(crate) use lexer::{Lexer, Token};

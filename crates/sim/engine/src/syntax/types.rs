@@ -133,7 +133,7 @@ impl Space {
         Some(match name {
             "global" => Self::Global,
             "const" => Self::Const,
-            // Every cluster is one block.
+            // The address says which block's memory it is.
             "shared" | "shared::cta" | "shared::cluster" => Self::Shared,
             "local" => Self::Local,
             "param" | "param::entry" | "param::func" => Self::Param,

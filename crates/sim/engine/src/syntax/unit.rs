@@ -32,6 +32,17 @@ pub(crate) enum Definition<'a> {
     Routine(Box<Routine<'a>>),
 }
 
+/// What a kernel's directives ask of its clusters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ClusterRequirements {
+    /// From `.reqnctapercluster`.
+    pub size: Option<[u32; 3]>,
+    /// From `.maxclusterrank`.
+    pub max_blocks: Option<u32>,
+    /// From `.explicitcluster`.
+    pub is_explicit: bool,
+}
+
 /// A kernel or a device function.
 #[derive(Default)]
 pub(crate) struct Routine<'a> {
@@ -40,6 +51,7 @@ pub(crate) struct Routine<'a> {
     pub never_returns: bool,
     pub max_threads: Option<u32>,
     pub required_block: Option<[u32; 3]>,
+    pub cluster: ClusterRequirements,
     pub max_registers: Option<u32>,
     pub alias_of: Option<SymbolId>,
     /// A lexer at the opening brace.
@@ -60,6 +72,8 @@ impl Symbol<'_> {
 
 pub(crate) struct Unit<'a> {
     pub dialect: Dialect,
+    /// Its target has a suffix, as `sm_90a` does.
+    pub is_specific: bool,
     pub target_line: u32,
     pub symbols: Vec<Symbol<'a>>,
     pub by_name: FxHashMap<&'a str, SymbolId>,
@@ -71,12 +85,12 @@ impl<'a> Unit<'a> {
         let lexer = &mut Lexer::new(text);
         let version = version(lexer)?;
         let target_line = lexer.line;
-        let dialect = dialect(lexer, version)?;
+        let (dialect, is_specific) = dialect(lexer, version)?;
         if !lexer.eat_dot("address_size") || lexer.count()? != 64 {
             return Err(LoadError::at(target_line, "`.address_size 64` must follow `.target`"));
         }
         let (symbols, by_name, files) = Default::default();
-        let mut unit = Self { dialect, target_line, symbols, by_name, files };
+        let mut unit = Self { dialect, is_specific, target_line, symbols, by_name, files };
         while lexer.token != Token::End {
             unit.item(lexer)?;
         }
@@ -195,7 +209,14 @@ impl<'a> Unit<'a> {
                 ("maxnreg", true) if lexer.token != Token::Number("0") => {
                     routine.max_registers = Some(lexer.count()?);
                 }
-                ("minnctapersm" | "maxnctapersm" | "maxclusterrank", true)
+                ("reqnctapercluster", true) if routine.cluster.max_blocks.is_none() => {
+                    routine.cluster.size = Some(block_size(lexer)?);
+                }
+                ("maxclusterrank", true) if routine.cluster.size.is_none() => {
+                    routine.cluster.max_blocks = Some(lexer.count()?);
+                }
+                ("explicitcluster", true) => routine.cluster.is_explicit = true,
+                ("minnctapersm" | "maxnctapersm", true)
                 | ("abi_preserve" | "abi_preserve_control", false) => drop(lexer.count()?),
                 ("language", _) => drop(
                     lexer.separated(|lexer| lexer.string().map(drop).or_else(|_| lexer.count().map(drop)))?,
@@ -272,7 +293,7 @@ fn version(lexer: &mut Lexer<'_>) -> Result<Version> {
     Ok(if version == Version(5, 1) { Version(6, 0) } else { version })
 }
 
-fn dialect(lexer: &mut Lexer<'_>, version: Version) -> Result<Dialect> {
+fn dialect(lexer: &mut Lexer<'_>, version: Version) -> Result<(Dialect, bool)> {
     let line = lexer.line;
     if !lexer.eat_dot("target") {
         return Err(lexer.expected("`.target`"));
@@ -283,7 +304,7 @@ fn dialect(lexer: &mut Lexer<'_>, version: Version) -> Result<Dialect> {
     let target = Arch::parse_target(&name).filter(|_| Dialect::has_target_name(&name));
     let target = target.ok_or_else(|| LoadError::at(line, format!("unknown target `{name}`")))?;
     let dialect = Dialect { version, target };
-    dialect.require(&name, line).map(|()| dialect)
+    dialect.require(&name, line).map(|()| (dialect, name.ends_with(['a', 'f'])))
 }
 
 fn block_size(lexer: &mut Lexer<'_>) -> Result<[u32; 3]> {

@@ -119,6 +119,7 @@ impl Device {
             kernel,
             grid,
             block,
+            cluster: kernel.cluster.size,
             dynamic_shared_bytes: *dynamic_shared_bytes,
             arguments: &arguments,
             cooperative: *cooperative,

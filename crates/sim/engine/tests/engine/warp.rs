@@ -206,7 +206,7 @@ fn the_phases_of_a_memory_barrier() {
         "mbarrier.complete_tx.shared.b64 [gate], 8;".into(),
         test(5, "try_wait.parity.shared.b64 p0, [gate], 1"),
         "mbarrier.inval.shared.b64 [gate]; cp.async.bulk.global.shared::cta.bulk_group [mine + 32], [tile], 16;".into(),
-        "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0; ld.u32 r6, [mine + 32];".into(),
+        "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; ld.u32 r6, [mine + 32];".into(),
     ];
     check(1, &body.concat(), |_| [4, 0, 1, 0, 1, 31]);
 }

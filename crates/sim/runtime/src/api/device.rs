@@ -18,6 +18,14 @@ api! {
         driver!(cuDriverGetVersion(version))
     }
 
+    fn cudaGetDriverEntryPointByVersion(name: Opaque, function: Opaque, version: i32, flags: u64, status: Opaque) {
+        start_driver().and_then(|()| driver!(cuGetProcAddress_v2(name, function, version, flags, status)))
+    }
+
+    fn cudaGetDriverEntryPoint(name: Opaque, function: Opaque, flags: u64, status: Opaque) {
+        start_driver().and_then(|()| driver!(cuGetProcAddress_v2(name, function, VERSION, flags, status)))
+    }
+
     fn cudaGetDeviceCount(count: Opaque) {
         start_driver().and_then(|()| driver!(cuDeviceGetCount(count)))
     }

@@ -65,17 +65,22 @@ thread_local! {
     static PENDING: ManuallyDrop<RefCell<Vec<CallConfiguration>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
+impl Config {
+    fn for_driver(&self) -> Result<DriverConfig> {
+        let Self {
+            shape: CallConfiguration { grid, block, shared_bytes, stream },
+            attributes,
+            attribute_count,
+        } = *self;
+        let shared_bytes = shared_bytes.try_into().map_err(|_| Error::InvalidValue)?;
+        Ok(DriverConfig { grid, block, shared_bytes, stream, attributes, attribute_count })
+    }
+}
+
 fn launch(stub: Opaque, config: &Config, arguments: Opaque) -> Result {
-    let (function, CallConfiguration { grid, block, shared_bytes, stream }) = (function(stub)?, config.shape);
-    check_dimensions(grid, block)?;
-    let config = DriverConfig {
-        grid,
-        block,
-        shared_bytes: shared_bytes.try_into().map_err(|_| Error::InvalidValue)?,
-        stream,
-        attributes: config.attributes,
-        attribute_count: config.attribute_count,
-    };
+    let function = function(stub)?;
+    check_dimensions(config.shape.grid, config.shape.block)?;
+    let config = config.for_driver()?;
     driver!(cuLaunchKernelEx(&raw const config, function, arguments, 0usize))
 }
 
@@ -188,6 +193,16 @@ api! {
     ) {
         let function = function(stub)?;
         driver!(cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared_bytes))
+    }
+
+    fn cudaOccupancyMaxActiveClusters(clusters: Opaque, stub: Opaque, config: Option<&Config>) {
+        let (function, config) = (function(stub)?, config.ok_or(Error::InvalidValue)?.for_driver()?);
+        driver!(cuOccupancyMaxActiveClusters(clusters, function, &raw const config))
+    }
+
+    fn cudaOccupancyMaxPotentialClusterSize(blocks: Opaque, stub: Opaque, config: Option<&Config>) {
+        let (function, config) = (function(stub)?, config.ok_or(Error::InvalidValue)?.for_driver()?);
+        driver!(cuOccupancyMaxPotentialClusterSize(blocks, function, &raw const config))
     }
 
     fn cudaOccupancyAvailableDynamicSMemPerBlock(bytes: Opaque, stub: Opaque, blocks: i32, threads: i32) {

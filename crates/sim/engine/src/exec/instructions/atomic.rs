@@ -61,9 +61,14 @@ fn combine_floats(op: AtomicOp, ty: Type, space: Space, old: u64, b: u64) -> u64
     if ty.is_packed() { element(old >> 16, b >> 16) << 16 | element(old, b) } else { element(old, b) }
 }
 
+/// The new value, for an operation with one operand.
+pub(super) fn reduce(op: AtomicOp, ty: Type, space: Space, old: u64, b: u64) -> u64 {
+    if ty.is_float() { combine_floats(op, ty, space, old, b) } else { combine(op, ty, old, b, 0) }
+}
+
 impl Location {
     /// Atomically replaces element `index` by `f` of it, and returns the old and the new value.
-    fn update(self, access: Access, index: usize, f: impl Fn(u64) -> u64) -> (u64, u64) {
+    pub(super) fn update(self, access: Access, index: usize, f: impl Fn(u64) -> u64) -> (u64, u64) {
         assert!(index < access.count.into());
         macro_rules! update {
             ($atomic:ty, $integer:ty) => {{

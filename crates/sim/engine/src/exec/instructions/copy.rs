@@ -1,7 +1,4 @@
-//! [`cp.async`] and `cp.async.bulk`.
-//!
-//! A `cp.async` reads at once but writes only when it is waited for, so a missing wait leaves stale data. A
-//! bulk copy completes at once, so a missing wait for it changes no value.
+//! [`cp.async`], which reads at once but writes only when it is waited for, so a missing wait leaves stale data.
 //!
 //! [`cp.async`]: https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-cp-async
 
@@ -70,47 +67,6 @@ impl Executor<'_> {
 
     pub(crate) fn finish_copies(&mut self, newest: Option<u32>, mask: Mask) -> Result<()> {
         self.complete_copies(|copy| mask >> copy.lane & 1 != 0 && Some(copy.commits) > newest)
-    }
-
-    pub(crate) fn copy_in_bulk(
-        &mut self,
-        spaces: [Space; 2],
-        registers: &Registers,
-        [_, to, from, size]: [Operand; 4],
-        mask: Mask,
-    ) -> Result<()> {
-        let [write, read] = spaces.map(|space| Access::plain(space, 8, 2));
-        for lane in lanes(mask) {
-            let size = u64::from(registers.get(size, lane) as u32);
-            if !size.is_multiple_of(16) {
-                return Err(self.fault(
-                    FaultKind::IllegalInstruction,
-                    lane,
-                    &format!("copies {size} bytes, which is not a multiple of 16"),
-                ));
-            }
-            for offset in (0..size).step_by(16) {
-                let location = self.translate_instrumented(
-                    read,
-                    lane,
-                    registers.get(from, lane).wrapping_add(offset),
-                    AccessKind::Read,
-                )?;
-                let unwritten = self.unwritten_bytes(read, lane, location);
-                let halves = [0, 1].map(|index| location.read(read, index));
-                let location = self.translate_instrumented(
-                    write,
-                    lane,
-                    registers.get(to, lane).wrapping_add(offset),
-                    AccessKind::Write,
-                )?;
-                self.note_written(write, location, unwritten);
-                (0..2).for_each(|index| location.write(write, index, halves[index]));
-            }
-        }
-        // The copy engine moves these bytes, so they do not count as a request of the warp.
-        self.request.clear();
-        Ok(())
     }
 
     fn complete_copies(&mut self, is_due: impl Fn(&mut PendingCopy) -> bool) -> Result<()> {

@@ -43,7 +43,7 @@ pub(super) fn accumulate<'a>(
 }
 
 /// Unpacks the fragments of A, or of B transposed, into a row-major `rows` × `k` matrix.
-fn factor(registers: &[Fragment], ty: Type, rows: usize, k: usize) -> Vec<f64> {
+pub(super) fn factor(registers: &[Fragment], ty: Type, rows: usize, k: usize) -> Vec<f64> {
     let (bits, mut matrix) = (ty.bits() as usize, vec![0.0; rows * k]);
     let run = (32 / bits).max(1);
     for (index, register) in registers.iter().enumerate() {
@@ -62,11 +62,21 @@ pub(super) fn multiply(arch: Arch, mma: Mma, inputs: &[Fragment], outputs: &mut 
     let (m, k) = (usize::from(mma.m), usize::from(mma.k));
     let (factors, sums) = inputs.split_at(inputs.len() - outputs.len());
     let (a, b) = factors.split_at(factors.len() * m / (m + 8));
-    let (a, b) = (factor(a, mma.a, m, k), factor(b, mma.b, 8, k));
-    let per_register = if mma.d == Type::F16 { 2 } else { 1 };
+    multiply_factors(arch, mma, [&factor(a, mma.a, m, k), &factor(b, mma.b, 8, k)], sums, outputs);
+}
+
+/// Multiplies one warp's rows of A by B transposed. The fragments hold one group of 8 columns after another.
+pub(super) fn multiply_factors(
+    arch: Arch,
+    mma: Mma,
+    [a, b]: [&[f64]; 2],
+    sums: &[Fragment],
+    outputs: &mut [Fragment],
+) {
+    let (k, per_register) = (usize::from(mma.k), if mma.d == Type::F16 { 2 } else { 1 });
     for lane in 0..32 {
-        for index in 0..m / 4 {
-            let (row, column) = (lane / 4 + index / 2 * 8, lane % 4 * 2 + index % 2);
+        for index in 0..outputs.len() * per_register {
+            let (row, column) = (lane / 4 + index / 2 % 2 * 8, index / 4 * 8 + lane % 4 * 2 + index % 2);
             let (register, shift) = (index / per_register, index % per_register * 16);
             let c = sums[register][lane] >> shift;
             let pairs = a[row * k..][..k].iter().zip(&b[column * k..][..k]);

@@ -31,6 +31,17 @@ impl Executor<'_> {
             Special::BlockSize(axis) => launch.block[usize::from(axis)].into(),
             Special::Block(axis) => coordinates(self.block.id, launch.grid)[usize::from(axis)],
             Special::GridSize(axis) => launch.grid[usize::from(axis)].into(),
+            Special::Cluster(axis) => {
+                coordinates(self.block.cluster, self.grid.clusters_by_axis)[usize::from(axis)]
+            }
+            Special::Clusters(axis) => self.grid.clusters_by_axis[usize::from(axis)].into(),
+            Special::BlockInCluster(axis) => {
+                coordinates(self.peers.rank() as u64, self.grid.cluster)[usize::from(axis)]
+            }
+            Special::ClusterSize(axis) => self.grid.cluster[usize::from(axis)].into(),
+            Special::Rank => self.peers.rank() as u64,
+            Special::Ranks => self.grid.blocks_per_cluster as u64,
+            Special::IsExplicitCluster => launch.cluster.is_some().into(),
             Special::Warp => self.warp.index as u64,
             Special::WarpSlots => (self.module.arch.threads_per_multiprocessor() / 32).into(),
             Special::Multiprocessor => self.block.id % u64::from(Arch::MULTIPROCESSORS),

@@ -7,13 +7,14 @@ use smallvec::SmallVec;
 
 use super::translate::{AccessKind, Location};
 use crate::check::counters::Counters;
-use crate::check::race::Event;
+use crate::check::race::{AccessHistory, Event, HappensBefore};
 use crate::check::shadow::words;
 use crate::exec::executor::{Executor, LaneAccess, Pause};
 use crate::exec::state::block::BlockShadow;
 use crate::fault::{FaultKind, Report, Result};
 use crate::ir::{Access, Order, Scope};
 use crate::lanes::{Mask, first_lane, lanes};
+use crate::memory::layout;
 use crate::syntax::Space;
 
 impl Executor<'_> {
@@ -45,20 +46,18 @@ impl Executor<'_> {
         {
             self.pause.get_or_insert(Pause::Preempted);
         }
+        let access = Access { space: location.space, scope: self.grid.scope(access.scope), ..access };
+        let event =
+            self.event(lane, kind != AccessKind::Read, access.order.is_strong().then_some(access.scope));
+        if self.grid.uses_async_proxy {
+            self.check_proxies(access, event, location, kind)?;
+        }
         if !options.race && !options.non_coherent {
             return Ok(());
         }
-        let access = Access { space: location.space, ..access };
         // The initial load of a compare-and-swap loop is validated by the swap, so no value depends on it.
         let is_initial_load = access.partial_word && kind == AccessKind::Read;
         let bytes = if is_initial_load { 0 } else { bytes & self.used_bytes(access) };
-        let event = Event {
-            block: self.block.id,
-            site: self.site(),
-            thread: self.warp.thread(lane) as u16,
-            writes: kind != AccessKind::Read,
-            scope: access.order.is_strong().then_some(access.scope),
-        };
         let race = self.check_race(access, event, location.address, kind, bytes);
         let stale = self.check_coherence(access, event, location.address, bytes);
         for (fault, other) in [(FaultKind::Race, race), (FaultKind::NonCoherentRead, stale)] {
@@ -76,6 +75,27 @@ impl Executor<'_> {
         Ok(())
     }
 
+    /// An access of the running instruction.
+    pub(crate) fn event(&self, lane: usize, writes: bool, scope: Option<Scope>) -> Event {
+        Event {
+            block: self.block.id,
+            site: self.site(),
+            thread: self.warp.thread(lane) as u16,
+            writes,
+            scope,
+        }
+    }
+
+    /// This block's view of the order of accesses, and the history of the shared memory of the block of `rank`.
+    pub(crate) fn shared_shadow(
+        &mut self,
+        rank: Option<usize>,
+    ) -> (Option<&mut HappensBefore>, &mut AccessHistory) {
+        let BlockShadow { happens_before, history, .. } = &mut self.block.shadow;
+        let peer = rank.and_then(|rank| self.peers.get(rank));
+        (happens_before.as_mut(), peer.map_or(history, |peer| &mut peer.state.shadow.history))
+    }
+
     /// Returns the access that this one races with.
     fn check_race(
         &mut self,
@@ -85,10 +105,13 @@ impl Executor<'_> {
         kind: AccessKind,
         bytes: u32,
     ) -> Option<Event> {
-        let BlockShadow { happens_before: Some(happens_before), history, .. } = &mut self.block.shadow else {
-            return None;
+        let ((happens_before, history), address) = if access.space == Space::Shared {
+            let (rank, local) = layout::split_shared(address);
+            (self.shared_shadow(rank), local)
+        } else {
+            ((self.block.shadow.happens_before.as_mut(), &mut self.worker.shadow.history), address)
         };
-        let history = if access.space == Space::Shared { history } else { &mut self.worker.shadow.history };
+        let happens_before = happens_before?;
         let Access { order, scope, .. } = access;
         if order.is_strong() && kind != AccessKind::Write {
             happens_before.acquire(history, event.thread, address, order, scope);
@@ -130,20 +153,20 @@ impl Executor<'_> {
             (true, None) => "wrote it",
             (false, Some(Scope::Device)) => "read it atomically",
             (true, Some(Scope::Device)) => "wrote it atomically",
-            (false, Some(Scope::Block)) => "read it atomically, at the scope of its block",
-            (true, Some(Scope::Block)) => "wrote it atomically, at the scope of its block",
+            (false, Some(_)) => "read it atomically, at the scope of its block",
+            (true, Some(_)) => "wrote it atomically, at the scope of its block",
         };
         let why =
             if fault == FaultKind::Race { "with nothing to order the two" } else { "earlier in this launch" };
-        report.details +=
-            &format!("{} {verb}, {why}\n", self.grid.name_thread(other.block, other.thread.into()));
-        report.details += &self.grid.describe_site(other.site);
+        report.details += &self.grid.describe_event(other, &format!("{verb}, {why}"));
         report
     }
 
     pub(crate) fn instrument_fence(&mut self, order: Order, scope: Scope, mask: Mask) {
         if let Some(happens_before) = &mut self.block.shadow.happens_before {
-            lanes(mask).for_each(|lane| happens_before.fence(self.warp.thread(lane) as u16, order, scope));
+            lanes(mask).for_each(|lane| {
+                happens_before.fence(self.warp.thread(lane) as u16, order, self.grid.scope(scope))
+            });
         }
     }
 

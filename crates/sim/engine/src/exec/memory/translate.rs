@@ -89,8 +89,16 @@ impl Executor<'_> {
     /// The offset of a shared address within its variable, and that variable's offset and size.
     #[inline(always)]
     pub(crate) fn shared_window(&self, address: u64) -> Option<(u64, usize, u64)> {
-        let &(start, size) = self.grid.shared_windows.get((address >> SHARED_WINDOW_BITS) as usize)?;
-        Some((address % (1 << SHARED_WINDOW_BITS), start as usize, size.into()))
+        let address = layout::split_shared(address).1;
+        let &(start, size, skew) = self.grid.shared_windows.get((address >> SHARED_WINDOW_BITS) as usize)?;
+        Some(((address % (1 << SHARED_WINDOW_BITS)).wrapping_sub(skew.into()), start as usize, size.into()))
+    }
+
+    /// The start of the shared memory that has `address`, unless its block has exited or does not exist.
+    #[inline(always)]
+    fn shared_memory(&mut self, address: u64) -> Option<*mut u128> {
+        let Some(rank) = layout::split_shared(address).0 else { return Some(self.block.shared.as_mut_ptr()) };
+        self.peers.get(rank).filter(|peer| !peer.has_exited()).map(|peer| peer.state.shared.as_mut_ptr())
     }
 
     /// The host pointer to `size` bytes, if they are in bounds and their allocation is cached.
@@ -114,7 +122,7 @@ impl Executor<'_> {
             }
             Space::Shared => {
                 let (offset, start, length) = self.shared_window(address)?;
-                within(self.block.shared.as_mut_ptr().wrapping_byte_add(start), offset, length)
+                within(self.shared_memory(address)?.wrapping_byte_add(start), offset, length)
             }
             Space::Global | Space::Const => {
                 let allocation = self.worker.allocations.entry(address).as_deref()?;
@@ -231,7 +239,7 @@ impl Executor<'_> {
         let (start, offset, size) = match space {
             Space::Shared => {
                 let (offset, start, size) = self.shared_window(address)?;
-                (self.block.shared.as_mut_ptr().cast::<u8>().wrapping_add(start), offset, size)
+                (self.shared_memory(address)?.cast::<u8>().wrapping_add(start), offset, size)
             }
             Space::Global => {
                 let allocation = self.worker.allocations.entry(address).as_deref()?;
@@ -301,6 +309,20 @@ impl Executor<'_> {
                     _ => "not a local address".into(),
                 }
             }
+            Space::Shared
+                if let (Some(rank), local) = layout::split_shared(address)
+                    && self.grid.blocks_per_cluster > 1 =>
+            {
+                let peer = self
+                    .peers
+                    .lower
+                    .iter()
+                    .chain(&*self.peers.higher)
+                    .nth(rank - usize::from(rank > 0 && rank >= self.peers.rank()));
+                let state =
+                    if peer.is_some_and(|peer| peer.has_exited()) { ", which has exited" } else { "" };
+                format!("{} of the cluster's block {rank}{state}", self.describe_address(space, lane, local))
+            }
             Space::Shared => {
                 // An address just below a variable belongs to that variable, as a 32-bit offset does.
                 let address = if address >> 32 == 0 && address as i32 > -(1 << 12) {
@@ -317,7 +339,7 @@ impl Executor<'_> {
                     return "in no shared variable; it may be a null pointer".into();
                 }
                 let what = if variable.size.is_some() { "shared variable" } else { "dynamic shared memory" };
-                let position = relative_to(address, index << SHARED_WINDOW_BITS, size.into());
+                let position = relative_to(address, self.module.shared_address(index as usize), size.into());
                 format!("{position} the {size}-byte {what} `{:#}`", rustc_demangle::demangle(&variable.name))
             }
             Space::Param => {

@@ -19,7 +19,7 @@ use crate::fault::{FaultKind, Result};
 use crate::ir::{Access, Collective, Function, Instruction, Op, Operand, OperandList};
 use crate::lanes::{Mask, Registers, lanes};
 use crate::memory::MemoryKind;
-use crate::memory::layout::{RESERVED_SHARED, STACK_START};
+use crate::memory::layout::{self, RESERVED_SHARED, STACK_START};
 use crate::syntax::Space;
 
 impl Executor<'_> {
@@ -231,7 +231,8 @@ impl Executor<'_> {
             // Cooperative groups clear their bits of a reserved word by `red.and`, whatever it holds.
             Space::Shared if location.address < RESERVED_SHARED.capacity => 0,
             Space::Shared => self.shared_window(location.address).map_or(0, |(offset, start, _)| {
-                let written = &self.block.shadow.written[start + offset as usize..];
+                let written = &self.block_of(layout::split_shared(location.address).0).shadow.written
+                    [start + offset as usize..];
                 those(&|address| !written[(address - location.address) as usize])
             }),
             Space::Global => {
@@ -248,8 +249,8 @@ impl Executor<'_> {
         match location.space {
             _ if !self.grid.launch.options.uninitialized => {}
             Space::Shared if let Some((offset, start, _)) = self.shared_window(location.address) => {
-                let written =
-                    &mut self.block.shadow.written[start + offset as usize..][..access.size() as usize];
+                let written = &mut self.block_of(layout::split_shared(location.address).0).shadow.written
+                    [start + offset as usize..][..access.size() as usize];
                 written.iter_mut().enumerate().for_each(|(byte, flag)| *flag = unwritten >> byte & 1 == 0);
             }
             Space::Global if let Some(allocation) = self.worker.allocations.entry(location.address) => {
@@ -269,7 +270,7 @@ impl Executor<'_> {
         kind: AccessKind,
     ) -> Result<()> {
         let op = self.warp.instruction(self.module, &self.group).op;
-        let copies = matches!(op, Op::CopyAsync(_) | Op::WaitCopies(_) | Op::CopyBulk { .. });
+        let copies = matches!(op, Op::CopyAsync(_) | Op::WaitCopies(_) | Op::CopyBulk(_));
         if copies || matches!(op, Op::Load(_) | Op::Store(_)) {
             return Ok(());
         }

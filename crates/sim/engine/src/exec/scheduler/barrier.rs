@@ -126,6 +126,7 @@ impl Block {
                 return Err(grid.report(FaultKind::BarrierDivergence, details));
             }
             self.state.barriers[number] = BarrierState::default();
+            self.state.in_flight.epoch += 1;
             if is_whole_block {
                 self.state.heap.sync_block();
             }

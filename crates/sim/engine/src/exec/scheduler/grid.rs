@@ -1,6 +1,6 @@
-//! Hands the blocks of a grid to worker threads, in order.
+//! Hands the clusters of a grid to worker threads, in order.
 //!
-//! A worker runs one block at a time. When its blocks seem to spin on others, it admits more, up to the
+//! A worker runs one cluster at a time. When its blocks seem to spin on others, it admits more, up to the
 //! number that can be resident on the device. So memory is in proportion to the resident blocks, and a
 //! grid-wide barrier works exactly where it would on a GPU of this size.
 
@@ -9,10 +9,10 @@ use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::block::Progress;
+use super::cluster::Cluster;
 use crate::check::counters::Counters;
 use crate::check::line_counters::{self, SiteCounters};
 use crate::exec::launch::{Launch, Outcome};
-use crate::exec::state::block::Block;
 use crate::exec::state::grid::Grid;
 use crate::exec::state::worker::{Random, Worker};
 use crate::fault::{FaultKind, Report, Result};
@@ -33,10 +33,10 @@ impl Launch<'_> {
         let grid = Grid::new(self);
         let wanted =
             if self.options.is_serial() { 1 } else { self.options.threads.unwrap_or_else(parallel::cores) };
-        let results =
-            parallel::on_threads(wanted.min(grid.blocks.min(grid.free_slots.load(Relaxed)) as usize), || {
-                grid.work()
-            });
+        let results = parallel::on_threads(
+            wanted.min(grid.clusters.min(grid.free_slots.load(Relaxed)) as usize),
+            || grid.work(),
+        );
         memory.running_launches.fetch_sub(1, Relaxed);
         grid.workspace.iter().for_each(|workspace| memory.release(workspace));
         let mut outcome = std::mem::take(&mut *grid.outcome());
@@ -51,15 +51,15 @@ impl Launch<'_> {
 }
 
 impl Grid<'_> {
-    /// Claims the next block, if there is one and the device has a free slot.
+    /// Claims the next cluster, if there is one and the device has a free slot.
     fn claim(&self) -> Option<u64> {
         self.free_slots.try_update(Relaxed, Relaxed, |free_slots| free_slots.checked_sub(1)).ok()?;
         self.claim_in_same_slot()
     }
 
-    /// Claims the next block, for the slot of one that has finished.
+    /// Claims the next cluster, for the slot of one that has finished.
     fn claim_in_same_slot(&self) -> Option<u64> {
-        Some(self.next_block.fetch_add(1, Relaxed)).filter(|&block| block < self.blocks)
+        Some(self.next_cluster.fetch_add(1, Relaxed)).filter(|&cluster| cluster < self.clusters)
     }
 
     /// The main loop of a worker.
@@ -82,29 +82,29 @@ impl Grid<'_> {
         /// More blocks are admitted after this many time slices in which none has finished, or sooner if all
         /// spin.
         const ADMISSION_DELAY: u32 = 256;
-        let mut resident: Vec<Block> = Vec::new();
+        let mut resident: Vec<Cluster> = Vec::new();
         let (mut to_admit, mut waited) = (if worker.random.is_some() { 4 } else { 1 }, 0);
         while !self.failed.load(Relaxed) {
             let ids = std::iter::from_fn(|| self.claim()).take(std::mem::take(&mut to_admit));
             for id in ids {
-                resident.push(Block::new(self, id));
+                resident.push(Cluster::new(self, id));
                 worker.cycle_detector.note_progress();
             }
             if resident.is_empty() {
                 break;
             }
             let (mut index, mut all_poll) = (0, true);
-            while let Some(block) = resident.get_mut(index) {
-                *current = block.id();
+            while let Some(cluster) = resident.get_mut(index) {
+                *current = cluster.blocks[0].id();
                 let is_skipped = worker.random.as_mut().is_some_and(|random| random.below(2) == 0);
-                let progress = if is_skipped { Progress::Working } else { block.run(self, worker)? };
+                let progress = if is_skipped { Progress::Working } else { cluster.run(self, worker)? };
                 all_poll &= is_skipped || progress == Progress::Polling;
                 index += 1;
                 if progress == Progress::Finished {
                     waited = 0;
                     worker.cycle_detector.note_progress();
                     match self.claim_in_same_slot() {
-                        Some(id) => block.restart(self, id),
+                        Some(id) => cluster.restart(self, id),
                         None => {
                             index -= 1;
                             resident.remove(index);

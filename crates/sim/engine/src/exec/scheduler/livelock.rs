@@ -11,7 +11,7 @@ use std::hash::Hasher;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use crate::exec::state::block::Block;
+use super::cluster::Cluster;
 use crate::exec::state::grid::Grid;
 use crate::exec::state::worker::Worker;
 use crate::fault::{FaultKind, Result};
@@ -19,7 +19,7 @@ use crate::fault::{FaultKind, Result};
 const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 impl Grid<'_> {
-    pub(super) fn detect_livelock(&self, worker: &mut Worker, resident: &[Block]) -> Result<()> {
+    pub(super) fn detect_livelock(&self, worker: &mut Worker, resident: &[Cluster]) -> Result<()> {
         let (cycle_detector, mut counts) = (&mut worker.cycle_detector, self.livelock.counts());
         if cycle_detector.has_progressed {
             counts.advance();
@@ -31,7 +31,7 @@ impl Grid<'_> {
         let all_stalled = counts.stalled == counts.workers;
         drop(counts);
         let mut hasher = std::hash::DefaultHasher::new();
-        resident.iter().for_each(|block| block.fingerprint(&mut hasher));
+        resident.iter().flat_map(|cluster| &cluster.blocks).for_each(|block| block.fingerprint(&mut hasher));
         if !cycle_detector.repeats(hasher.finish()) {
             return Ok(());
         }
@@ -55,7 +55,13 @@ impl Grid<'_> {
             details +=
                 &format!("{waiting} more blocks cannot start until one of those that fill the device ends\n");
         }
-        details.extend(resident.first().map(|block| block.describe_threads(self)));
+        details.extend(
+            resident
+                .iter()
+                .take(1)
+                .flat_map(|cluster| &cluster.blocks)
+                .map(|block| block.describe_threads(self)),
+        );
         Err(self.report(FaultKind::Deadlock, details))
     }
 }

@@ -57,7 +57,7 @@ impl Executor<'_> {
         let limit = options.step_limit.unwrap_or(u64::MAX);
         while let Some((group, reconvergence_rank)) = self.next_group() {
             let budget = end.min(limit).saturating_sub(self.warp.steps);
-            let pause = match (options.uninitialized, options.count_lines) {
+            let pause = match (options.uninitialized, options.count_lines || self.grid.uses_async_proxy) {
                 (false, false) => self.run_group::<false, false>(group, reconvergence_rank, budget)?,
                 (false, true) => self.run_group::<false, true>(group, reconvergence_rank, budget)?,
                 (true, false) => self.run_group::<true, false>(group, reconvergence_rank, budget)?,

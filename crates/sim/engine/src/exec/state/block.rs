@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use super::grid::Grid;
 use super::warp::Warp;
 use crate::check::heap::BlockHeapUsage;
+use crate::check::in_flight::InFlight;
 use crate::check::race::{AccessHistory, HappensBefore};
 use crate::check::skipped_barrier::ExitedThread;
 use crate::ir::{Barrier, Site};
@@ -18,16 +19,44 @@ pub(crate) struct Block {
     pub state: BlockState,
 }
 
+/// The other blocks of a cluster, of lower and of higher rank.
+pub(crate) struct Peers<'a> {
+    pub lower: &'a mut [Block],
+    pub higher: &'a mut [Block],
+}
+
+impl Peers<'_> {
+    /// The rank of the block between them.
+    pub(crate) fn rank(&self) -> usize {
+        self.lower.len()
+    }
+
+    pub(crate) fn get(&mut self, rank: usize) -> Option<&mut Block> {
+        match rank.checked_sub(self.rank() + 1) {
+            Some(index) => self.higher.get_mut(index),
+            None => self.lower.get_mut(rank),
+        }
+    }
+
+    pub(crate) fn reborrow(&mut self) -> Peers<'_> {
+        Peers { lower: self.lower, higher: self.higher }
+    }
+}
+
 /// What the warps of a block share.
 #[derive(Default)]
 pub(crate) struct BlockState {
     pub id: u64,
+    pub cluster: u64,
     pub shared: Vec<u128>,
     pub barriers: [BarrierState; 16],
     pub exited: Option<ExitedThread>,
     pub heap: BlockHeapUsage,
     pub clock: u64,
     pub shadow: BlockShadow,
+    pub in_flight: InFlight,
+    /// What `setmaxnreg` has given up, in registers for each thread of one warp.
+    pub spare_registers: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -74,18 +103,19 @@ impl BlockShadow {
 }
 
 impl Block {
-    pub(crate) fn new(grid: &Grid<'_>, id: u64) -> Self {
+    pub(crate) fn new(grid: &Grid<'_>, cluster: u64, rank: usize) -> Self {
         let threads = grid.threads_per_block;
         let warps = (0..threads.div_ceil(32)).map(|index| Warp::new(index, (threads - index * 32).min(32)));
         let mut block = Self { warps: warps.collect(), state: BlockState::default() };
-        block.restart(grid, id);
+        block.restart(grid, cluster, rank);
         block
     }
 
-    /// Resets it to the start of block `id`, reusing its buffers.
-    pub(crate) fn restart(&mut self, grid: &Grid<'_>, id: u64) {
-        let state = &mut self.state;
-        (state.id, state.clock) = (id, 0);
+    /// Resets it to the start of another block, reusing its buffers.
+    pub(crate) fn restart(&mut self, grid: &Grid<'_>, cluster: u64, rank: usize) {
+        let (state, id) = (&mut self.state, grid.block_id(cluster, rank));
+        (state.id, state.cluster, state.clock, state.spare_registers) = (id, cluster, 0, 0);
+        state.in_flight = InFlight::new(if grid.uses_async_proxy { self.warps.len() } else { 0 });
         state.shared.clear();
         state.shared.resize(grid.shared_bytes / 16, SHARED_FILL);
         (state.barriers, state.exited) = Default::default();
@@ -95,6 +125,10 @@ impl Block {
 
     pub(crate) fn id(&self) -> u64 {
         self.state.id
+    }
+
+    pub(crate) fn has_exited(&self) -> bool {
+        self.warps.iter().all(|warp| warp.live == 0)
     }
 
     /// Hashes all the state that decides what the block does next, for the livelock detector.

@@ -73,6 +73,13 @@ pub(crate) struct Warp {
     pub kernel_frame_bytes: u64,
     /// The barrier at which the whole warp waits.
     pub waits_at_barrier: Option<usize>,
+    /// The lanes that have arrived at the cluster's barrier, before and after all others have.
+    pub cluster_arrived: Mask,
+    pub cluster_released: Mask,
+    /// The last test of an mbarrier, if it failed, with the barrier's state.
+    pub awaited_phase: Option<(Site, u64)>,
+    /// From `setmaxnreg`.
+    pub register_limit: Option<u32>,
     pub copies: Vec<PendingCopy>,
     /// The last store to global or shared memory since the warp was at a barrier, and the lanes that made it.
     pub last_store: Option<(Site, Mask)>,
@@ -100,6 +107,8 @@ impl Warp {
         self.free_frames.extend((0..self.frames.len() as u32).rev());
         self.stacks.iter_mut().for_each(|stack| stack.height = 0);
         (self.copies, self.last_store, self.taints) = Default::default();
+        (self.cluster_arrived, self.cluster_released, self.awaited_phase, self.register_limit) =
+            Default::default();
     }
 
     pub(crate) fn can_run(&self) -> bool {
