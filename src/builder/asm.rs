@@ -146,7 +146,8 @@ impl<'ll, 'tcx> AsmBuilderMethods<'tcx> for Builder<'_, '_, 'll, 'tcx> {
 
         let is_pure = options.contains(InlineAsmOptions::PURE);
         // `nomem` is not believed of impure code: it may be a barrier, which orders memory.
-        if !is_pure {
+        // LLVM's alias analysis for NVPTX takes assembly without this clobber to read nothing, whatever its attributes.
+        if !(is_pure && options.contains(InlineAsmOptions::NOMEM)) {
             llvm.constraints.push("~{memory}".to_owned());
         }
         let result = match llvm.outputs[..] {

@@ -92,14 +92,18 @@ impl<'py> Choice<'py> {
     }
 }
 
-/// Of an integer, or of a stream of PyTorch, CuPy or any library with NVIDIA's protocol.
+/// Of an integer, or of a stream of PyTorch, CuPy, Numba or any library with NVIDIA's protocol.
 fn handle_of(stream: &Bound<'_, PyAny>) -> PyResult<usize> {
     let py = stream.py();
     if let Some(method) = stream.getattr_opt(intern!(py, "__cuda_stream__"))? {
         return method.call0()?.get_item(1)?.extract();
     }
-    let named = stream.getattr_opt(intern!(py, "cuda_stream"))?.or(stream.getattr_opt(intern!(py, "ptr"))?);
-    let handle = named.as_ref().unwrap_or(stream).extract();
+    // Numba's has a `handle`, which is a pointer of `ctypes`, whose null is `None`.
+    let mut handle = stream.clone();
+    for name in ["cuda_stream", "ptr", "handle", "value"] {
+        handle = handle.getattr_opt(name)?.unwrap_or(handle);
+    }
+    let handle = handle.extract::<Option<usize>>().map(Option::unwrap_or_default);
     handle.map_err(|_| PyTypeError::new_err(format!("`stream` is {stream:?}, which is no CUDA stream")))
 }
 

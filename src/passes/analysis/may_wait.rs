@@ -38,7 +38,13 @@ pub(crate) fn kernels_that_may_wait<'ll>(module: &Module<'ll>) -> FxIndexMap<Fun
         is_global && node.as_variable().is_some_and(|variable| !variable.is_constant())
     };
     let may_lock = |kernel: &FunctionValue<'ll>| {
-        reachable([Node::from(*kernel)], Node::references).iter().any(is_static)
+        let reached = reachable([Node::from(*kernel)], Node::references);
+        // One that is only read is no lock, such as the hook that `std` calls when the heap is full.
+        let may_write = |user: Node<'ll>| match user.opcode().filter(|_| user.as_instruction().is_some()) {
+            Some(opcode) => opcode != Op::Load && reached.contains(&Node::from(user.parent_function())),
+            None => true,
+        };
+        reached.iter().any(|node| is_static(node) && node.users().into_iter().any(may_write))
     };
 
     let meeting = reaching(|node| is_barrier(node) || is_warp_operation(node));

@@ -108,3 +108,13 @@ pub fn stream_through<T: DeviceCopy + Plain>(input: &[T], output: Elements<T>) {
         store_streaming(output, streaming(&local));
     }
 }
+
+/// LLVM must see that the loads, which are `asm!` with `pure` and `readonly`, read memory.
+#[kernel]
+pub fn stream_between_stores(values: Elements<u32>) {
+    for (_, value) in values {
+        let first = ptx_device::load::streaming(value);
+        *value = 7;
+        *value = first + 10 * ptx_device::load::streaming(value);
+    }
+}

@@ -88,3 +88,10 @@ fn streaming_accesses_move_whole_values() {
     check!((u8, f64), |i| (i as u8, 1.0 / i as f64));
     check!(ptx_device::vector::Vector<[f32; 4]>, |i| [i as f32, 1.0, 2.0, 3.0].into());
 }
+
+#[test]
+fn a_streaming_load_sees_the_store_before_it() {
+    let mut values = upload(&[1, 2]);
+    kernels::memory::stream_between_stores(&mut values).run(stream(), ..).unwrap();
+    assert_eq!(ptx_tests::download(&values), [71, 72]);
+}

@@ -201,6 +201,14 @@ class Streams(unittest.TestCase):
     def test_a_launch_takes_the_stream_that_is_given(self) -> None:
         self.assert_waits(lambda stream, x, y: kernels.saxpy(2.0, x, y, stream=stream))
 
+    def test_a_launch_takes_the_streams_of_numba(self) -> None:
+        self.assert_waits(
+            lambda stream, x, y: kernels.saxpy(2.0, x, y, stream=cuda.external_stream(int(stream.handle)))
+        )
+        y = ones(4)
+        kernels.saxpy(2.0, ones(4), y, stream=cuda.default_stream())
+        equal(y, [3] * 4)
+
     def test_a_launch_follows_the_streams_of_its_arrays(self) -> None:
         self.assert_waits(lambda stream, x, y: kernels.saxpy(2.0, interface(x, stream=int(stream.handle)), y))
         self.assert_waits(

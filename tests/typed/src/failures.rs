@@ -186,3 +186,10 @@ pub fn matrix_product(a: &[f32], b: &[f32], k: usize, n: usize, c: Elements<f32>
         *element = dot_row_and_column(a, b, [at / n, at % n, k, n]);
     }
 }
+
+#[kernel]
+pub fn read_past_vector(length: u32, output: Elements<u32>) {
+    for (i, element) in output {
+        *element = (0..length).collect::<Vec<u32>>()[i + 5];
+    }
+}

@@ -173,6 +173,14 @@ fn a_grid_barrier_works_again_after_a_panic_before_it() {
 }
 
 #[test]
+fn a_panic_in_a_kernel_that_allocates_spares_the_context() {
+    let mut output = upload(&[0]);
+    assert!(!panic_of(kernels::failures::read_past_vector(3, &mut output).run(stream(), ..)).trapped);
+    kernels::failures::read_past_vector(6, &mut output).run(stream(), ..).unwrap();
+    assert_eq!(download(&output), [5]);
+}
+
+#[test]
 fn a_panic_that_could_leave_a_static_locked_traps() {
     in_own_process(|| assert!(panic_of(read_under_lock(&upload(&[0])).run(stream(), 2)).trapped));
 }

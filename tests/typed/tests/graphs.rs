@@ -46,6 +46,18 @@ fn a_graph_refuses_a_buffer_that_could_be_freed() {
     assert!(matches!(graph.run(), Err(Error::BufferReplaced)));
 }
 
+/// The driver may give a freed address to a buffer of another type.
+#[test]
+fn a_graph_refuses_its_memory_in_another_place() {
+    let buffers = (Some(upload(&[0u8])), None::<CudaSlice<u8>>);
+    let mut graph =
+        Graph::capture(&own_stream(), buffers, |graph, (bytes, _)| graph.fill(bytes.as_mut().unwrap(), 200))
+            .unwrap();
+    let (first, second) = graph.buffers_mut();
+    std::mem::swap(first, second);
+    assert!(matches!(graph.run(), Err(Error::BufferReplaced)));
+}
+
 #[test]
 fn each_replay_reports_its_own_failure() {
     let stream = own_stream();

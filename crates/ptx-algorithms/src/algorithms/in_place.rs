@@ -14,8 +14,8 @@ use crate::{Element, InPlace, Key};
 
 /// Changes a `CudaSlice` or a view of one.
 ///
-/// All sorts are stable, and need scratch memory of about the buffers' size. A key that panics leaves them as they
-/// were. After a comparison that panics, or a closure that contradicts itself, they hold arbitrary values.
+/// All sorts are stable, and need scratch memory of about the buffers' size. A key that always panics on some item
+/// leaves them as they were. After any other panic, or a closure that contradicts itself, they hold arbitrary values.
 pub trait ParallelBufferMut<T: DeviceCopy>: DevicePtr<T> + DevicePtrMut<T> + Sized {
     /// Its elements, to be changed.
     fn par_iter_mut(&mut self) -> ItemsMut<'_, T> {

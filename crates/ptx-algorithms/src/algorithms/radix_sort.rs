@@ -149,9 +149,10 @@ unsafe fn sort_by_digit<T: Element, V: Element, K: Key>(
     let places = Registers::from_fn(layout.rounds, |item| {
         let place =
             (of_warp[ranks[item] as usize % RADIX].load(Relaxed) + ranks[item] / RADIX as u32) as usize;
-        // SAFETY: each of the tile's places was counted once, under the digit that is read here.
-        unsafe { key_stage.get_unchecked(place) }.set(own[item].0);
-        place as u32
+        // A key that waits at barriers of its own can upset the counts.
+        let place = (place as u32).min(layout.size() as u32 - 1);
+        key_stage[place as usize].set(own[item].0);
+        place
     });
     if thread < RADIX {
         let earlier = look_back(number, link);
@@ -181,7 +182,7 @@ unsafe fn sort_by_digit<T: Element, V: Element, K: Key>(
         // SAFETY: the caller answers for it.
         let own = unsafe { tile.load(&value_source, zeroed(), |_, value| value) };
         block::sync();
-        // SAFETY: as for the keys.
+        // SAFETY: the places are below the stage's length.
         unrolled(layout.rounds, |item| {
             unsafe { value_stage.get_unchecked(places[item] as usize) }.set(own[item])
         });

@@ -108,7 +108,10 @@ impl<O: Element + TryInto<usize>> Offset for O {}
 
 #[inline(always)]
 fn segment<O: Offset>(offsets: &[O], number: usize, length: usize) -> Range<usize> {
-    let [start, end] = [number, number + 1].map(|at| offsets[at].try_into().unwrap_or(usize::MAX));
+    let [start, end] = [number, number + 1].map(|at| offsets[at].try_into().ok());
+    let (Some(start), Some(end)) = (start, end) else {
+        panic!("`offsets` has a negative bound for segment {}", { number })
+    };
     assert!(
         start <= end && end <= length,
         "`offsets` has {}..{}, which is not within {} items",

@@ -21,7 +21,7 @@ const PARTITION: u8 = 1;
 /// `keep` is also given the item before.
 const DEDUP: u8 = 2;
 
-/// What has no room in its buffer is left out, which [`check_room`] then reports.
+/// What has no room in its buffer is left out, which [`check_room_for_selection`] then reports.
 ///
 /// # Safety
 ///
@@ -99,7 +99,7 @@ unsafe fn select<T: Element, const MODE: u8>(
 
 /// It is a kernel of its own, since a kernel that can panic must look for that at every barrier.
 #[kernel]
-fn check_room<T>(count: Single<usize>, length: usize, [room, room_for_rest]: [usize; 2]) {
+fn check_room_for_selection<T>(count: Single<usize>, length: usize, [room, room_for_rest]: [usize; 2]) {
     if let Some(&mut count) = count.own() {
         assert!(count <= room, "the output has {} elements, and the result has {}", { room }, { count });
         let rest = length.saturating_sub(count);
@@ -119,7 +119,7 @@ pub(crate) fn check(
     if rooms.iter().all(|&room| room >= length) {
         Ok(())
     } else {
-        steps.launch(check_room::<()>(count, length, rooms), 1)
+        steps.launch(check_room_for_selection::<()>(count, length, rooms), 1)
     }
 }
 

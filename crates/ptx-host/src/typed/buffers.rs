@@ -27,15 +27,19 @@ pub trait Buffers {
 
 /// The memory of each buffer, and how it may be used.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Owned(Vec<(Range<u64>, Order)>);
+pub(super) struct Owned {
+    buffers: Vec<(Range<u64>, Order)>,
+    /// The length of each container, which tells the buffers' places and so their types.
+    lengths: Vec<usize>,
+}
 
 impl Owned {
     pub(super) fn extend(&mut self, more: &Self) {
-        self.0.extend_from_slice(&more.0);
+        self.buffers.extend_from_slice(&more.buffers);
     }
 
     pub(super) fn allows(&self, wanted: Range<u64>, order: Order) -> Result<(), &'static str> {
-        match self.0.iter().find(|(own, _)| own.start <= wanted.start && wanted.end <= own.end) {
+        match self.buffers.iter().find(|(own, _)| own.start <= wanted.start && wanted.end <= own.end) {
             None => Err("the graph does not own the buffer; hand it to `Graph::capture`"),
             Some((_, Order::Read)) if order == Order::Write => {
                 Err("the graph shares the buffer, and may only read it")
@@ -61,7 +65,7 @@ impl<'a> Visitor<'a> {
 
     fn add<T>(&mut self, length: usize, (start, guard): (u64, SyncOnDrop<'a>), order: Order) {
         let bytes = length.saturating_mul(size_of::<T>()) as u64;
-        self.owned.0.push((start..start.saturating_add(bytes), order));
+        self.owned.buffers.push((start..start.saturating_add(bytes), order));
         self.uses.push(Use { guard, order });
     }
 }
@@ -82,12 +86,15 @@ macro_rules! containers {
         impl<B: Buffers, $($generics)*> Buffers for $ty {
             fn visit<'a>(&'a self, visitor: &mut Visitor<'a>) {
                 let $this = self;
+                visitor.owned.lengths.push($shared.into_iter().count());
                 $shared.into_iter().for_each(|buffers: &'a B| buffers.visit(visitor));
             }
 
             $(fn visit_mut<'a>(&'a mut self, visitor: &mut Visitor<'a>) {
                 let $this = self;
-                $unique.into_iter().for_each(|buffers: &'a mut B| buffers.visit_mut(visitor));
+                let all: Vec<&'a mut B> = $unique.into_iter().collect();
+                visitor.owned.lengths.push(all.len());
+                all.into_iter().for_each(|buffers| buffers.visit_mut(visitor));
             })?
         }
     )*};
