@@ -126,6 +126,11 @@ pub(crate) enum Obstacle {
         arch: &'static str,
     },
     Float128,
+    /// What `ptxas` has remarked of an instruction. It is only a warning.
+    Slow {
+        why: String,
+        instruction: &'static str,
+    },
     /// What `Builder::unsupported` was told.
     Unsupported(String),
     NeedsArch {
@@ -172,6 +177,7 @@ impl Obstacle {
             }
             Self::ForeignIntrinsic(name) => format!("`{name}` is not an intrinsic of NVIDIA GPUs"),
             Self::Unselectable { name, arch } => format!("LLVM has no instruction for `{name}` on {arch}"),
+            Self::Slow { why, .. } => format!("this kernel loses speed: {why}"),
             Self::Float128 => "a GPU has no `f128`".to_owned(),
             Self::Unsupported(what) => format!("a GPU cannot run {what}"),
             Self::NeedsArch { operation, number, .. } => format!("{operation} needs sm_{number} or later"),
@@ -215,7 +221,10 @@ impl Obstacle {
                 "this is the largest buffer; shrink it. Only a `#[kernel]` with no shared slice can have more than 48 KiB, and up to 227"
             }
             Self::TooMuchStack { .. } => "keep large arrays in a buffer that the host passes",
-            Self::ForeignIntrinsic(_) | Self::Unselectable { .. } | Self::Unsupported(_) => return None,
+            Self::ForeignIntrinsic(_)
+            | Self::Unselectable { .. }
+            | Self::Unsupported(_)
+            | Self::Slow { .. } => return None,
         })
     }
 }
@@ -253,6 +262,10 @@ pub(crate) fn kernel_reaches(dcx: DiagCtxtHandle<'_>, obstacle: &Obstacle, route
         diag.help(help);
     }
     diag.emit();
+}
+
+pub(crate) fn kernel_is_slow(dcx: DiagCtxtHandle<'_>, obstacle: &Obstacle, route: &[Step]) {
+    add_route(dcx.struct_warn(obstacle.message()), route).with_note("that is what `ptxas` says").emit();
 }
 
 pub(crate) fn too_much_constant_memory(dcx: DiagCtxtHandle<'_>, bytes: u64, limit: u64) -> ! {

@@ -11,9 +11,10 @@ use crate::{Result, edit_time, files, interop, process};
 /// The path is a folder for the benchmark's files.
 type Benchmark = fn(&Context, &Path) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("everyday", everyday),
     ("algorithms", algorithms),
+    ("hopper", hopper),
     ("kernels", kernels),
     ("compile", compile),
     ("edit", edit_time::measure),
@@ -109,6 +110,18 @@ fn algorithms(context: &Context, folder: &Path) -> Result {
     run(COUNTED_ARCHITECTURE, Device::Simulator, "count")?;
     timed_architecture(context)
         .map_or(Ok(()), |architecture| run(&architecture, context.device(false), "time"))
+}
+
+fn hopper(context: &Context, folder: &Path) -> Result {
+    const PACKAGE: &str = "ptx-hopper-bench";
+    process::run(program(context, PACKAGE)?.arg("count").arg(interop::cutlass(context)?).arg(folder))?;
+    let device = context.device(false);
+    if matches!(&device, Device::Gpu { architecture } if architecture != "sm_90") {
+        process::run(
+            context.cargo("build").args(["--quiet", "--package", PACKAGE]).env("PTX_ARCH", "native"),
+        )?;
+    }
+    process::run(device.apply(&context.folders.dist, context.command(context.built(PACKAGE)).arg("time")))
 }
 
 fn compile(context: &Context, folder: &Path) -> Result {

@@ -33,8 +33,12 @@ pub(crate) fn test(context: &Context, device: &Device, options: &TestOptions) ->
     }
     cargo.arg("--no-fail-fast").args(arguments);
     cargo.env("FILECHECK", filecheck::find_or_fetch(&context.folders.cache)?);
-    if interop::is_tested(arguments) {
+    if interop::is_tested("interop", arguments) {
         interop::provide(context, &mut cargo)?;
+    }
+    if options.full && interop::is_tested("witnesses", arguments) {
+        cargo.env("PTX_TESTS_TRITON", interop::TRITON.fetch(&context.folders.cache)?);
+        cargo.env("PTX_TESTS_CUTLASS", interop::cutlass(context)?);
     }
     if options.bless {
         cargo.env("PTX_TESTS_BLESS", "1");

@@ -85,6 +85,25 @@ const ARRAYS: Tool = Tool {
     by_hand: "install Python 3.11 or later with pip",
 };
 
+const CUTLASS: Tool = Tool {
+    title: "CUTLASS",
+    folder: "cutlass-4.2",
+    sources: &[source(Registry::PyPi, &["nvidia-cutlass==4.2.0.0"])],
+    by_hand: "install Python 3.10 or later with pip",
+};
+
+pub(crate) const TRITON: Tool = Tool {
+    title: "Triton",
+    folder: "triton-3.9",
+    sources: &[source(Registry::PyPi, &["triton==3.9.0"])],
+    by_hand: "install Python 3.11 or later with pip",
+};
+
+/// The folder of CUTLASS's headers.
+pub(crate) fn cutlass(context: &Context) -> Result<PathBuf> {
+    Ok(CUTLASS.fetch(&context.folders.cache)?.join("cutlass_library/source/include"))
+}
+
 /// A `PYTHONPATH` with two projects' arrays for the device.
 pub(crate) fn arrays(context: &Context) -> Result<OsString> {
     let cache = &context.folders.cache;
@@ -92,26 +111,27 @@ pub(crate) fn arrays(context: &Context) -> Result<OsString> {
 }
 
 /// Folders with Python, besides the benchmark's.
-const PYTHON_SOURCES: [&str; 5] = [
+const PYTHON_SOURCES: [&str; 6] = [
     "bench/python",
     "crates/sim/driver/tests/driver",
     "example/python",
     "example/pytorch",
     "tests/interop/programs",
+    "tests/witnesses",
 ];
 
 /// The Python that goes into each package. Its tests run mypy on the result.
 const PACKAGE: &str = "crates/ptx-python";
 
-/// Whether `cargo test` with these arguments runs `tests/interop`.
-pub(crate) fn is_tested(arguments: &[OsString]) -> bool {
+/// Whether `cargo test` with these arguments runs that target of `tests`.
+pub(crate) fn is_tested(target: &str, arguments: &[OsString]) -> bool {
     let words: Vec<_> =
         arguments.iter().map(|word| word.to_string_lossy()).take_while(|word| word != "--").collect();
     let allows = |options: &[&str], name: &str| {
         let is_chosen = words.iter().any(|word| options.iter().any(|option| word.starts_with(option)));
         !is_chosen || words.iter().any(|word| word.ends_with(name))
     };
-    allows(&["-p", "--package"], "ptx-tests") && allows(&["--test"], "interop")
+    allows(&["-p", "--package"], "ptx-tests") && allows(&["--test"], target)
 }
 
 /// Tells the tests where the tools are.

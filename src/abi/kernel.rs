@@ -24,6 +24,8 @@ pub(crate) const LENGTHS_ATTRIBUTE: &str = "ptx-lengths";
 pub(crate) const SIZES_ATTRIBUTE: &str = "ptx-sizes";
 /// `offset:0` for the start of each view, whose buffer no other argument reaches.
 pub(crate) const VIEWS_ATTRIBUTE: &str = "ptx-views";
+/// `offset:distance` for each value that is read in place. The entry sets a pointer to it, that far on.
+pub(crate) const ORIGINS_ATTRIBUTE: &str = "ptx-origins";
 /// On each `#[kernel]`, whose launcher is ours.
 pub(crate) const TYPED_ATTRIBUTE: &str = "ptx-typed";
 /// On a `#[kernel]` that may get a specialized entry, the dimensions that it states.
@@ -75,6 +77,7 @@ pub(crate) fn param_facts<'tcx>(tcx: TyCtxt<'tcx>, layout: TyAndLayout<'tcx>) ->
         (LENGTHS_ATTRIBUTE, in_all_parts(&cx, layout, length_limits)),
         (SIZES_ATTRIBUTE, in_all_parts(&cx, layout, sizes)),
         (VIEWS_ATTRIBUTE, in_all_parts(&cx, layout, view_starts)),
+        (ORIGINS_ATTRIBUTE, in_all_parts(&cx, layout, origins)),
     ];
     let text = |numbers: Numbers| {
         numbers.iter().map(|(offset, number)| format!("{offset}:{number}")).collect::<Vec<_>>().join(",")
@@ -158,6 +161,11 @@ fn sizes<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<Numbers
 
 fn view_starts<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<Numbers> {
     is_view(cx.tcx(), layout.ty).then(|| vec![(0, 0)]).or(layout.ty.is_any_ptr().then(Vec::new))
+}
+
+fn origins<'tcx>(cx: &LayoutCx<'tcx>, layout: TyAndLayout<'tcx>) -> Option<Numbers> {
+    let own = || vec![(0, layout.fields.offset(1).bytes())];
+    is_item(cx.tcx(), "ptx_in_place", layout.ty).then(own).or(layout.ty.is_any_ptr().then(Vec::new))
 }
 
 /// `ptx_device`'s `Raw`: a pointer, then sizes.

@@ -1,5 +1,7 @@
 //! Turns a classified signature into an LLVM function type and attributes.
 
+use std::collections::BTreeMap;
+
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::types::{AnyType, FunctionType};
 use rustc_abi::{CanonAbi, Size};
@@ -16,10 +18,12 @@ use rustc_target::callconv::{
 use super::C_ABI_ATTRIBUTE;
 use super::classify::{WIDEST_RESULT_UNIT, call_align};
 use super::contents::may_tear;
-use super::kernel::param_facts;
+use super::in_place::IN_PLACE_ATTRIBUTE;
+use super::kernel::{ORIGINS_ATTRIBUTE, param_facts};
 use crate::builder::Builder;
 use crate::context::CodegenCx;
 use crate::llvm::{Type, Value, enum_attribute, is_kernel, kind_id};
+use crate::passes::analysis::parameters::facts_by_offset;
 
 /// A parameter or the result of an LLVM function.
 struct Slot<'ll> {
@@ -197,7 +201,9 @@ impl<'ll> AbiBuilderMethods for Builder<'_, '_, 'll, '_> {
         let param = function.get_nth_param(index as u32).expect("the signature has this parameter");
         let place = AttributeLoc::Param(index as u32);
         let byval = function.get_enum_attribute(place, kind_id("byval"));
-        let Some(byval) = byval.filter(|_| is_kernel(function)) else {
+        let Some(byval) = byval.filter(|_| {
+            is_kernel(function) && function.get_string_attribute(place, IN_PLACE_ATTRIBUTE).is_none()
+        }) else {
             return param;
         };
         // All threads share a kernel's parameters, and each may change its own. The optimizer
@@ -207,6 +213,13 @@ impl<'ll> AbiBuilderMethods for Builder<'_, '_, 'll, '_> {
             function.get_enum_attribute(place, kind_id("align")).expect("set with `byval`").get_enum_value();
         let copy = self.ll.stack_slot(size, align);
         self.ll.copy("llvm.memcpy", (copy, align), (param, align), self.const_usize(size), false);
+        for (offset, distance) in
+            BTreeMap::from_iter(facts_by_offset(function, index as u32, ORIGINS_ATTRIBUTE))
+        {
+            let [offset, end] = [0, distance].map(|more| self.const_usize(offset as u64 + more));
+            let (origin, pointer) = (self.inbounds_ptradd(param, offset), self.inbounds_ptradd(copy, end));
+            self.ll.store(origin, pointer, 8);
+        }
         copy
     }
 }

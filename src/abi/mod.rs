@@ -7,6 +7,7 @@
 mod classify;
 mod closures;
 pub(crate) mod contents;
+pub(crate) mod in_place;
 pub(crate) mod kernel;
 pub(crate) mod layouts;
 mod lower;

@@ -29,10 +29,14 @@ impl Declaration {
     pub(crate) fn of<'tcx>(tcx: TyCtxt<'tcx>, entry: Instance<'tcx>, symbol: &str) -> Option<Self> {
         let signature = signature_of(tcx, entry)?;
         let shape: Vec<u32> = numbers(tcx, "ptx_shape", signature)?.into_iter().map(|n| n as u32).collect();
-        let [x, y, z, dimensions, max_registers, min_blocks] = shape[..] else { return None };
+        let [x, y, z, dimensions, max_registers, min_blocks, cluster_x, cluster_y, cluster_z] = shape[..]
+        else {
+            return None;
+        };
         let layouts = numbers(tcx, "ptx_layouts", signature)?;
         let layouts = layouts.iter().map(|layout| format!("{layout:016x}")).collect();
         let mut typed = Typed::new(symbol.to_owned(), layouts, (x != 0).then_some([x, y, z]), dimensions);
+        typed.cluster = (cluster_x != 0).then_some([cluster_x, cluster_y, cluster_z]);
         if let Some(name) = instance_name(tcx, signature) {
             let pattern = rustc_const_eval::util::type_name(tcx, erase_unused(tcx, signature));
             (typed.name, typed.instance) = (name, Some(pattern));
@@ -40,11 +44,12 @@ impl Declaration {
         Some(Self { typed, max_registers, min_blocks })
     }
 
-    /// LLVM's attributes for PTX's `.reqntid`, `.maxnreg` and `.minnctapersm`.
+    /// LLVM's attributes for PTX's `.reqntid`, `.maxnreg`, `.minnctapersm`, and from sm_90 `.reqnctapercluster`.
     pub(crate) fn launch_bounds(&self) -> impl Iterator<Item = (&'static str, String)> {
         let stated = |key, number: u32| (number != 0).then(|| (key, number.to_string()));
         let bounds = [
             self.typed.block.map(|[x, y, z]| ("nvvm.reqntid", format!("{x},{y},{z}"))),
+            self.typed.cluster.map(|[x, y, z]| ("nvvm.cluster_dim", format!("{x},{y},{z}"))),
             stated("nvvm.maxnreg", self.max_registers),
             stated("nvvm.minctasm", self.min_blocks),
         ];

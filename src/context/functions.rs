@@ -20,11 +20,13 @@ use rustc_span::{Symbol, sym};
 use rustc_structures::CrateType;
 
 use super::{CodegenCx, Vtables};
+use crate::abi::in_place;
 use crate::abi::kernel;
 use crate::abi::typed::Declaration;
 use crate::builder::Builder;
 use crate::errors;
 use crate::llvm::{KERNEL_CONVENTION, Node, Value, enum_attribute, global_named, is_kernel};
+use crate::passes::analysis::parameters;
 
 /// To LLVM an empty name is no name, and no other unit could refer to it.
 pub(super) fn llvm_name(symbol: &str) -> &str {
@@ -111,6 +113,8 @@ impl<'tcx> PreDefineCodegenMethods<'tcx> for CodegenCx<'_, '_, 'tcx> {
                 function.set_linkage(Linkage::WeakAny);
             }
             let abi = self.fn_abi_of_instance(instance, ty::List::empty());
+            in_place::mark(self.tcx, instance, abi, function);
+            let has_origins = parameters::has_attribute(function, kernel::ORIGINS_ATTRIBUTE);
             let mut kernel = kernel::describe(self.tcx, instance, abi, name);
             if let Some(declaration) = Declaration::of(self.tcx, instance, name) {
                 // A dependency's launchers use that package's own module, and its names may be ours too.
@@ -134,7 +138,11 @@ impl<'tcx> PreDefineCodegenMethods<'tcx> for CodegenCx<'_, '_, 'tcx> {
             // All blocks of a cooperative launch must be resident, which the user works out for the general entry.
             let has_room =
                 kernel::params_bound(&kernel) + size_of::<Derived>() as u64 <= kernel::OLD_PARAM_LIMIT;
-            if let Some(typed) = kernel.typed.as_ref().filter(|_| has_room && !kernel.cooperative) {
+            if let Some(typed) = kernel
+                .typed
+                .as_ref()
+                .filter(|typed| has_room && !kernel.cooperative && !has_origins && typed.cluster.is_none())
+            {
                 let (key, value) = (kernel::SPECIALIZABLE_ATTRIBUTE, typed.dimensions.to_string());
                 function.add_attribute(
                     AttributeLoc::Function,

@@ -14,6 +14,7 @@ mod obstacles;
 mod output;
 mod program;
 mod ptxas_faults;
+mod remarks;
 mod resolve;
 mod route;
 mod stack;
@@ -31,7 +32,7 @@ use self::foreign::Foreign;
 use self::inputs::Inputs;
 use self::output::Outputs;
 use self::program::{Linker, Program};
-use self::toolkit::Toolkit;
+use self::toolkit::{Assembled, Toolkit};
 use crate::config::Config;
 use crate::driver::Unit;
 use crate::errors;
@@ -63,7 +64,17 @@ pub(crate) fn write_outputs(
     let foreign = if inputs.is_program { Foreign::read(sess, &config, &toolkit) } else { Foreign::default() };
     inputs.exports.extend_from_slice(&foreign.imports);
     let linker = Linker { sess, config: &config, toolkit: &toolkit, inputs: &inputs, foreign: &foreign };
-    let program = linker.link(wants_ir);
+    let mut program = linker.link(wants_ir);
+    let targets = program_types.iter().filter(|_| wants_module);
+    let targets: Vec<_> =
+        targets.map(|&kind| out_filename(sess, kind, names, crate_info.local_crate_name)).collect();
+    let assembled =
+        targets.iter().any(|target| extension(target) != "ptx").then(|| linker.assemble(&mut program));
+    if assembled.is_none() && program.ptx.contains("// begin inline asm") {
+        toolkit
+            .check(&config, &program.ptx)
+            .inspect(|refusal| _ = linker.raise_version(&mut program, refusal));
+    }
 
     let mut outputs = Outputs::new(sess);
     let listings = [
@@ -75,33 +86,40 @@ pub(crate) fn write_outputs(
     for (kind, bytes) in listings.into_iter().filter(|&(kind, _)| wants(kind)) {
         outputs.add(names.path(kind), bytes.to_vec(), kind.shorthand());
     }
-    for &crate_type in program_types.iter().filter(|_| wants_module) {
-        let target = out_filename(sess, crate_type, names, crate_info.local_crate_name);
+    for target in targets {
         if config.inspect {
             outputs.add_beside(target.as_path(), "checks", linker.list_checks().into_bytes());
         }
-        add_module(&linker, &program, target, &mut outputs);
+        add_module(&linker, &program, assembled.as_ref(), target, &mut outputs);
     }
     outputs.commit();
 }
 
+fn extension(target: &OutFileName) -> String {
+    target.as_path().extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
 /// The extension chooses the format. Any but `ptx` and `fatbin` gets the target's own, a cubin.
-fn add_module(linker: &Linker<'_>, program: &Program, target: OutFileName, outputs: &mut Outputs<'_>) {
-    let path = target.as_path().to_owned();
-    let extension = path.extension().and_then(|extension| extension.to_str()).map(str::to_ascii_lowercase);
-    let kind = OutputType::Exe.shorthand();
-    match extension.as_deref() {
-        Some("ptx") => return outputs.add(target, program.ptx.clone().into_bytes(), kind),
-        Some("json") => errors::output_collides(linker.sess.dcx(), &path),
-        _ => {}
-    }
-    let arch = linker.config.arch;
-    let assembled = linker.assemble(program);
+fn add_module(
+    linker: &Linker<'_>,
+    program: &Program,
+    assembled: Option<&Assembled>,
+    target: OutFileName,
+    outputs: &mut Outputs<'_>,
+) {
+    let (path, extension) = (target.as_path().to_owned(), extension(&target));
+    let (kind, arch) = (OutputType::Exe.shorthand(), linker.config.arch);
+    let assembled = match (&*extension, assembled) {
+        ("ptx", _) | (_, None) => return outputs.add(target, program.ptx.clone().into_bytes(), kind),
+        ("json", _) => errors::output_collides(linker.sess.dcx(), &path),
+        (_, Some(assembled)) => assembled,
+    };
+    linker.warn_of_lost_performance(assembled);
     // Registers and stack are not settled until the last link.
     let description = if linker.config.relocatable {
         Cubin::new(arch.name.to_owned(), Vec::new())
     } else {
-        cubin::describe(&assembled, arch, program)
+        cubin::describe(assembled, arch, program)
             .unwrap_or_else(|why| errors::cubin_disagrees(linker.sess.dcx(), &why))
     };
     linker.check_stacks(&description);
@@ -113,9 +131,9 @@ fn add_module(linker: &Linker<'_>, program: &Program, target: OutFileName, outpu
         outputs.add_beside(&path, "ptx", program.ptx.clone().into_bytes());
         outputs.add_beside(&path, "json", manifest.to_json().into_bytes());
     }
-    let module = match extension.as_deref() {
-        Some("fatbin") => linker.toolkit.fatbin(linker.config, &program.ptx, &assembled.cubin),
-        _ => assembled.cubin,
+    let module = match &*extension {
+        "fatbin" => linker.toolkit.fatbin(linker.config, &program.ptx, &assembled.cubin),
+        _ => assembled.cubin.clone(),
     };
     outputs.add(target, module, kind);
 }

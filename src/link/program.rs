@@ -13,9 +13,10 @@ use super::foreign::Foreign;
 use super::inputs::Inputs;
 use super::names::{self, GlobalAsm};
 use super::stack::Calls;
-use super::toolkit::{Assembled, Toolkit};
+use super::toolkit::{Assembled, Refusal, Toolkit};
 use super::{
-    initializers, inspection, interface, kept_constants, obstacles, ptxas_faults, resolve, route, stack, text,
+    initializers, inspection, interface, kept_constants, obstacles, ptxas_faults, remarks, resolve, route,
+    stack, text,
 };
 use crate::abi::kernel::{OLD_PARAM_LIMIT, params_bound};
 use crate::arch::PtxVersion;
@@ -53,14 +54,14 @@ pub(super) struct Program {
 
 impl Linker<'_> {
     pub(super) fn link(&self, keep_ir: bool) -> Program {
-        self.link_with(keep_ir, self.config.line_info)
+        self.link_with(keep_ir, self.config.line_info, self.config.ptx)
     }
 
-    fn link_with(&self, keep_ir: bool, line_info: bool) -> Program {
+    fn link_with(&self, keep_ir: bool, line_info: bool, oldest: PtxVersion) -> Program {
         let sess = self.sess;
         let has_large_params = self.inputs.kernels().any(|kernel| params_bound(kernel) > OLD_PARAM_LIMIT);
         let ptx_version =
-            self.config.ptx.max(if has_large_params { PtxVersion::LARGE_PARAMS } else { PtxVersion::OLDEST });
+            oldest.max(if has_large_params { PtxVersion::LARGE_PARAMS } else { PtxVersion::OLDEST });
         let machine = Machine::new(self.config.arch, ptx_version, self.config.opt_level);
         let context = llvm::new_context();
         let module = sess.time("link_bitcode", || self.gather(&context, &machine));
@@ -111,6 +112,43 @@ impl Linker<'_> {
         let mut program = Program { ptx, ptx_version, kernels, interface, calls, ir, bitcode };
         self.foreign.link_into(sess, self.config, &mut program);
         program
+    }
+
+    /// LLVM does not read assembly, so only `ptxas` knows which version that needs. Returns whether it asks for more.
+    pub(super) fn raise_version(&self, program: &mut Program, refusal: &Refusal) -> bool {
+        let wanted = remarks::wanted_version(&refusal.output).filter(|&wanted| wanted > program.ptx_version);
+        if let Some(wanted) = wanted {
+            let [old, new] = [program.ptx_version, wanted].map(|version| format!("\n.version {version}"));
+            (program.ptx, program.ptx_version) = (program.ptx.replacen(&old, &new, 1), wanted);
+        }
+        wanted.is_some()
+    }
+
+    /// Warns at the first line that leads to the instruction. A debug build is slow anyway.
+    pub(super) fn warn_of_lost_performance(&self, assembled: &Assembled) {
+        let remarks = remarks::lost_performance(&assembled.log);
+        if remarks.is_empty() || self.config.is_debug() {
+            return;
+        }
+        let context = llvm::new_context();
+        let module = self.gather(&context, &Machine::portable());
+        let mut warned = FxHashSet::default();
+        for remark in remarks {
+            let obstacle = Obstacle::Slow { why: remark.why.to_owned(), instruction: remark.instruction };
+            let is_meant = |name: &&String| {
+                remark.function.is_none_or(|it| it.starts_with(&*names::legal_spelling(name)))
+            };
+            let kernel = self
+                .inputs
+                .kernels()
+                .map(|kernel| &kernel.name)
+                .filter(is_meant)
+                .max_by_key(|name| name.len());
+            if warned.insert((kernel, remark.why)) {
+                let route = kernel.map(|kernel| route::find(self.sess, &context, &module, kernel, &obstacle));
+                errors::kernel_is_slow(self.sess.dcx(), &obstacle, &route.unwrap_or_default());
+            }
+        }
     }
 
     /// Links the program once more, to find the panic checks that outlast optimization.
@@ -239,7 +277,7 @@ impl Linker<'_> {
         self.sess.dcx().abort_if_errors();
     }
 
-    pub(super) fn assemble(&self, program: &Program) -> Assembled {
+    pub(super) fn assemble(&self, program: &mut Program) -> Assembled {
         // Such a build is for debugging, and a quick compile matters more to it than the cost of a call.
         let formats_panics = self.config.panics == PanicDetail::Full
             && program.kernels.iter().any(|kernel| kernel.typed.is_some());
@@ -252,10 +290,14 @@ impl Linker<'_> {
         let run = |ptx: &str, line_info| self.toolkit.ptxas(self.config, ptx, line_info);
         let first_refusal = match self.sess.time("link_ptxas", || run(&program.ptx, self.config.line_info)) {
             Ok(assembled) => return assembled,
+            Err(refusal) if self.raise_version(program, &refusal) => return self.assemble(program),
             Err(refusal) => refusal,
         };
         // Most likely an `asm!` is at fault. PTX with line tables says which.
-        let with_lines = first_refusal.line().map(|_| self.link_with(false, true).ptx).unwrap_or_default();
+        let with_lines = first_refusal
+            .line()
+            .map(|_| self.link_with(false, true, program.ptx_version).ptx)
+            .unwrap_or_default();
         let place = first_refusal.line().and_then(|_| run(&with_lines, true).err()?.line());
         let at = place.and_then(|line| route::ptx_line(self.sess, &with_lines, line));
         errors::tool_failed(self.sess.dcx(), &first_refusal.tool, &first_refusal.output, at)

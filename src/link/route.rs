@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use inkwell::context::Context;
 use inkwell::module::Module;
-use ptx_abi::builtins::OPERATING_SYSTEM;
+use ptx_abi::builtins::{OPERATING_SYSTEM, WGMMA};
 use rustc_data_structures::fx::FxHashMap;
 use rustc_hir::def_id::LOCAL_CRATE;
 use rustc_session::Session;
@@ -41,7 +41,7 @@ pub(super) fn find(
         | Obstacle::TooMuchShared { site: name, .. } => name.clone(),
         Obstacle::OperatingSystem => OPERATING_SYSTEM.to_owned(),
         Obstacle::Unsupported(what) => format!("{UNSUPPORTED_PREFIX}{what}"),
-        Obstacle::Float128 | Obstacle::TooMuchStack { .. } => String::new(),
+        Obstacle::Float128 | Obstacle::TooMuchStack { .. } | Obstacle::Slow { .. } => String::new(),
     };
     let root = Node::from(llvm::global_named(module, root).expect("a root is in the module"));
     let largest = LazyCell::new(|| largest_variable(root));
@@ -50,6 +50,10 @@ pub(super) fn find(
             let is_use =
                 user.operands().any(|operand| Some(operand) == *largest) && !user.calls("llvm.lifetime.");
             is_use && !llvm::source_frames(context, user).is_empty()
+        }
+        Obstacle::Slow { instruction, .. } => {
+            let text = String::from_utf8_lossy(user.callee().and_then(Node::asm_text).unwrap_or_default());
+            text.contains(instruction) || (user.calls(WGMMA) && instruction.starts_with("wgmma"))
         }
         Obstacle::Float128 => touches_f128(user),
         _ => user.named_globals().iter().any(|used| used.name() == symbol),

@@ -25,6 +25,7 @@ pub(super) struct Assembled {
     pub(super) cubin: Vec<u8>,
     /// The bytes of each function's own stack frame.
     pub(super) frames: FxHashMap<String, u32>,
+    pub(super) log: String,
 }
 
 pub(super) struct Refusal {
@@ -114,6 +115,14 @@ impl<'a> Toolkit<'a> {
         Ok(self.accept(cubin, &log))
     }
 
+    /// What `ptxas` has against the text, if it is installed. It makes no machine code.
+    pub(super) fn check(&self, config: &Config, ptx: &str) -> Option<Refusal> {
+        let arguments =
+            [format!("-arch={}", config.arch.name.replace("sm_", "compute_")), "module.ptx".to_owned()];
+        self.find("ptxas")?;
+        self.run("ptxas", &[("module.ptx", ptx.as_bytes())], &arguments, "module.ptx").err()
+    }
+
     /// `ptxas` compiles each function anew for every kernel that may call it. With `core::fmt` in a dozen
     /// kernels that takes twenty times as long as this, which compiles each once and links the result. It is
     /// also five times as quick on one kernel with hundreds of checks.
@@ -166,7 +175,7 @@ impl<'a> Toolkit<'a> {
                 errors::tool_warned(self.sess.dcx(), warning);
             }
         }
-        Assembled { cubin, frames: frames(log) }
+        Assembled { cubin, frames: frames(log), log: log.to_owned() }
     }
 
     /// What `cuobjdump` prints of the PTX in an object, an archive or a fatbin. Empty if it has no device code.

@@ -6,7 +6,7 @@ use rustc_session::config::OptLevel;
 
 use super::builtins::{
     architecture, barriers, block_facts, coordinates, hidden_state, large_shared, panics, scoped_atomics,
-    spaces, stack_checks, stopping, unroll_hints,
+    spaces, stack_checks, stopping, unroll_hints, warpgroup,
 };
 use super::legalize::{
     self, acquire_loads, aliasing, atomics, coherent_loads, constant_addresses, debug_registers,
@@ -96,6 +96,7 @@ pub(super) const PIPELINE: [(Stage, &[Pass]); 3] = [
     (Stage::Lower, &[
         required("lower-architecture", always, Ours(|l| architecture::answer(&l.ll, l.config.arch))),
         required("lower-scoped-atomics", always, Ours(|l| scoped_atomics::build(&l.ll))),
+        required("lower-wgmma", always, Ours(|l| warpgroup::lower(&l.ll, l.config.is_debug()))),
         required("number-barriers", always, Ours(|l| barriers::number(&l.ll, &mut l.refused))),
         required("allocate-shared", always, Ours(|l| spaces::allocate_shared(&l.ll, &mut l.refused))),
         required("lower-shared-addresses", always, Ours(|l| spaces::convert_addresses(&l.ll))),

@@ -37,10 +37,17 @@ macro_rules! builtins {
 builtins! {
     /// Whether the architecture is at least `sm_{number}`.
     HAS_SM = safe fn __ptx_has_sm(number: u32) -> bool;
+    /// Whether it is `sm_90a`.
+    HAS_WGMMA = safe fn __ptx_has_wgmma() -> bool;
+    /// Starts to add a product of 64 rows to `sums`. The first three are constants: a [`Factor`], and [`wgmma_flags`]
+    /// last. The left factor is the four words at `held`, or else the descriptor `a`.
+    WGMMA = unsafe fn __ptx_wgmma(factor: u32, columns: u32, flags: u32, sums: *mut u32, held: *const u32, a: u64, b: u64);
+    /// Has a constant number of words in registers here, and hides their values.
+    PIN = unsafe fn __ptx_pin(count: u32, words: *mut u32);
     /// Each call stands for its own variable in shared memory.
     NEW_SHARED = safe fn __ptx_new_shared(size: usize, align: usize) -> *mut u8;
     /// The memory whose size the launch gives. A kernel may reach only one call that is `exclusive`.
-    DYNAMIC_SHARED = safe fn __ptx_dynamic_shared(exclusive: u32) -> *mut u8;
+    DYNAMIC_SHARED = safe fn __ptx_dynamic_shared(exclusive: u32, align: u32) -> *mut u8;
     /// The offset in shared memory of a pointer to there.
     SHARED_ADDRESS = safe fn __ptx_shared_address(pointer: *const u8) -> u32;
     /// Each call stands for its own barrier, from 1 to 15.
@@ -95,6 +102,13 @@ builtins! {
     USES_STACK = unsafe fn __ptx_uses_stack() -> bool;
 }
 
+/// A factor is transposed if its neighbours in memory are not along the inner dimension.
+pub mod wgmma_flags {
+    pub const A_IS_TRANSPOSED: u32 = 1;
+    pub const B_IS_TRANSPOSED: u32 = 2;
+    pub const A_IS_HELD: u32 = 4;
+}
+
 macro_rules! numbered {
     ($($(#[$doc:meta])* $name:ident { $($variant:ident),* })*) => {$(
         $(#[$doc])*
@@ -116,6 +130,7 @@ numbered! {
     /// `Unordered` is for a load that is made once, and synchronizes with nothing.
     Ordering { Relaxed, Acquire, Release, AcqRel, SeqCst, Unordered }
     Scope { Block, Device, System }
+    Factor { F16, BF16, TF32, E4M3, E5M2, I8, U8 }
     /// What a panic does beside ending its thread: nothing, end those that wait for it, or end the launch.
     OnPanic { Exit, Stop, Trap }
     /// The results of the functions of `ptx_device::thread` with these names.

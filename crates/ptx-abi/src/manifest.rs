@@ -70,6 +70,9 @@ pub struct Typed {
     pub layouts: Vec<String>,
     /// The only block size that it may be launched with.
     pub block: Option<[u32; 3]>,
+    /// The blocks of a cluster, of which the grid must be a multiple.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<[u32; 3]>,
     /// The grid and the block must have size 1 in every further dimension.
     pub dimensions: u32,
     /// The bytes of dynamic shared memory that each launch needs, for buffers that do not fit statically.
@@ -88,7 +91,16 @@ pub struct Typed {
 
 impl Typed {
     pub fn new(name: String, layouts: Vec<String>, block: Option<[u32; 3]>, dimensions: u32) -> Self {
-        Self { name, layouts, block, dimensions, shared_bytes: 0, specialized: None, instance: None }
+        Self {
+            name,
+            layouts,
+            block,
+            cluster: None,
+            dimensions,
+            shared_bytes: 0,
+            specialized: None,
+            instance: None,
+        }
     }
 
     /// The fingerprint of the source.

@@ -14,6 +14,7 @@ mod job;
 mod key;
 mod queue;
 mod source;
+mod tensor;
 
 use ptx_device::{DeviceCopy, Plain};
 
@@ -23,6 +24,7 @@ pub use crate::job::{InPlace, Partition, Scalar, Selection, Sequence};
 pub use crate::key::Key;
 pub use crate::queue::{Queue, Scratch};
 pub use crate::source::Source;
+pub use crate::tensor::{Attention, Matmul, attention, matmul};
 
 /// The methods of buffers, and `closure!`: `use ptx_algorithms::prelude::*`.
 pub mod prelude {

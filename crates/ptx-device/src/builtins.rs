@@ -53,6 +53,14 @@ macro_rules! own_asm {
 #[cfg(target_os = "cuda")]
 pub(crate) use own_asm;
 
+/// Whether the architecture is at least `sm_{number}`. The link needs the number as a literal.
+macro_rules! has_sm {
+    ($number:literal) => {
+        $crate::builtins::on_device!([] $crate::builtins::__ptx_has_sm($number))
+    };
+}
+pub(crate) use has_sm;
+
 /// Makes it an error for a kernel to get here on an architecture before `sm_{number}`.
 macro_rules! needs_sm {
     ($number:literal, $operation:literal) => {

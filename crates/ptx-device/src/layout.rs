@@ -70,6 +70,18 @@ impl Block {
         size
     }
 
+    /// The cluster's size along three axes.
+    pub const fn cluster(stated: &[usize], dimensions: usize) -> [u32; 3] {
+        assert!(stated.len() <= dimensions, "the cluster has more dimensions than the kernel's `dimensions`");
+        let (mut size, mut blocks, mut axis) = ([1; 3], 1, 0);
+        while axis < stated.len() {
+            (size[axis], blocks) = (stated[axis] as u32, stated[axis].saturating_mul(blocks));
+            axis += 1;
+        }
+        assert!(matches!(blocks, 1..=8), "a cluster has from 1 to 8 blocks");
+        size
+    }
+
     /// The option `dimensions`.
     pub const fn dimensions(stated: usize) -> u32 {
         assert!(matches!(stated, 1..=3), "a launch has 1, 2 or 3 dimensions");
@@ -91,9 +103,10 @@ impl Block {
 
 /// What `#[kernel]` says of an entry. The backend reads the constants.
 pub trait Signature {
-    /// The block's size, the dimensions, the most registers and the fewest blocks. 0 stands for what is not stated.
+    /// The block's size, the dimensions, the most registers, the fewest blocks and the cluster's size. 0 stands for
+    /// what is not stated.
     #[cfg_attr(target_os = "cuda", rustc_diagnostic_item = "ptx_shape")]
-    const SHAPE: [u32; 6];
+    const SHAPE: [u32; 9];
     /// The fingerprints of each parameter, of the source, and of the result.
     #[cfg_attr(target_os = "cuda", rustc_diagnostic_item = "ptx_layouts")]
     const LAYOUTS: &'static [u64];

@@ -47,12 +47,14 @@ mod builtins;
 pub mod cell;
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
 mod closure;
+pub mod cluster;
 mod constant;
 mod copy;
 mod embed;
 #[cfg(target_os = "cuda")]
 mod entry;
 pub mod foreign;
+pub mod fp8;
 mod grid;
 pub mod half;
 pub mod hint;
@@ -65,6 +67,7 @@ mod misuse;
 #[cfg(all(target_os = "cuda", feature = "panic-handler"))]
 mod panic;
 mod param;
+pub mod pipeline;
 mod plain;
 #[cfg(all(target_os = "cuda", not(ptx_with_host)))]
 mod print;

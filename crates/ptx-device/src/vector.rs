@@ -3,6 +3,7 @@
 use core::fmt;
 use core::ops::{Deref, DerefMut};
 
+use crate::fp8::{e4m3, e5m2};
 use crate::half::{bf16, f16};
 use crate::layout::Fingerprint;
 use crate::matrix::tf32;
@@ -36,7 +37,7 @@ macro_rules! packed {
 }
 
 packed! {
-    u8, i8 => [4 u32, 8 u64, 16 sealed::Sixteen];
+    u8, i8, e4m3, e5m2 => [4 u32, 8 u64, 16 sealed::Sixteen];
     u16, i16, f16, bf16 => [2 u32, 4 u64, 8 sealed::Sixteen];
     u32, i32, f32, tf32 => [2 u64, 4 sealed::Sixteen];
     u64, i64, f64 => [2 sealed::Sixteen];

@@ -68,7 +68,7 @@ pub use crate::typed::{
 pub mod __private {
     pub use crate::shape::Parts;
     pub use crate::typed::{
-        Access, Binder, Entry, ErrorValue, Instance, Submit, Visitor, call, has_failure, pointer_to,
-        register, set_constant,
+        Access, Binder, Entry, ErrorValue, Instance, Submit, TensorLayout, Visitor, call, has_failure,
+        pointer_to, register, set_constant,
     };
 }

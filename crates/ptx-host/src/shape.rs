@@ -87,8 +87,13 @@ impl Shape {
         self.size == Size::Views
     }
 
-    pub(crate) fn covering(self, Cover { grid, block }: Cover) -> Self {
-        Self { size: Size::Blocks { grid, block: Some(block) }, ..self }
+    pub(crate) fn covering(self, Cover { grid, block }: Cover, limits: &Limits) -> Self {
+        Self { size: Size::Blocks { grid: limits.in_whole_clusters(grid), block: Some(block) }, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn with_shared_within(self, [least, most]: [usize; 2], limits: &Limits) -> Self {
+        self.shared_bytes(self.shared_bytes.max(least).max(most.min(limits.dynamic_shared_bytes)))
     }
 
     /// `None` if there are no threads. An error says what is wrong, and what would be right.
@@ -105,11 +110,11 @@ impl Shape {
             Size::Blocks { grid, block } => (grid, block.or(stated).unwrap_or([256, 1, 1])),
             Size::Count(count) => {
                 let block = stated.unwrap_or([256, 1, 1]);
-                ([count.div_ceil(block.iter().product()), 1, 1], block)
+                (limits.in_whole_clusters([count.div_ceil(block.iter().product()), 1, 1]), block)
             }
             Size::Threads(threads) => {
                 let block = stated.unwrap_or(default_block(threads));
-                ([0, 1, 2].map(|axis| threads[axis].div_ceil(block[axis])), block)
+                (limits.in_whole_clusters([0, 1, 2].map(|axis| threads[axis].div_ceil(block[axis]))), block)
             }
         };
         if grid.contains(&0) || block.contains(&0) {
@@ -217,6 +222,7 @@ impl From<LaunchConfig> for Shape {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     pub(crate) stated_block: Option<[usize; 3]>,
+    cluster: Option<[u32; 3]>,
     pub(crate) dimensions: usize,
     /// Fewer than the device's own limit if the kernel needs many registers.
     pub(crate) block_threads: usize,
@@ -236,11 +242,18 @@ impl Limits {
             stated_block: typed
                 .and_then(|typed| typed.block)
                 .map(|block| block.map(|size| size.max(1) as usize)),
+            cluster: typed.and_then(|typed| typed.cluster),
             dimensions: typed.map_or(3, |typed| typed.dimensions as usize),
             own_shared_bytes: typed.map_or(0, |typed| typed.shared_bytes as usize),
             block_threads: kernel.attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             dynamic_shared_bytes: kernel.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?,
         })
+    }
+
+    #[inline]
+    fn in_whole_clusters(&self, grid: [usize; 3]) -> [usize; 3] {
+        let rounded = |size: usize, unit: u32| size.checked_next_multiple_of(unit as usize).unwrap_or(size);
+        self.cluster.map_or(grid, |cluster| [0, 1, 2].map(|axis| rounded(grid[axis], cluster[axis])))
     }
 
     #[inline]
@@ -263,6 +276,8 @@ impl Limits {
             )
         } else if (dimensions..3).any(|axis| grid[axis] > 1 || block[axis] > 1) {
             format!("it states `dimensions = {dimensions}`, but the grid is {grid:?} and a block {block:?}")
+        } else if let Some(cluster) = self.cluster.filter(|_| self.in_whole_clusters(grid) != grid) {
+            format!("it states clusters of {cluster:?} blocks, and the grid {grid:?} is no multiple of that")
         } else if self.own_shared_bytes > dynamic_shared_bytes {
             format!(
                 "its large shared buffers take {} bytes, and this device has room for {dynamic_shared_bytes}",

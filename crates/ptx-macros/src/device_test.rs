@@ -42,7 +42,7 @@ pub(crate) fn expand(options: TokenStream, function: TokenStream) -> Result<Toke
                 }
                 struct __Signature;
                 impl ::ptx_device::__private::Signature for __Signature {
-                    const SHAPE: [u32; 6] = [#block, 1, 1, 1, 0, 0];
+                    const SHAPE: [u32; 9] = [#block, 1, 1, 1, 0, 0, 0, 0, 0];
                     const LAYOUTS: &'static [u64] = &[0, 0];
                 }
                 ::ptx_device::__entry! {

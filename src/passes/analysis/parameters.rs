@@ -181,7 +181,7 @@ pub(crate) fn has_attribute(kernel: FunctionValue<'_>, name: &str) -> bool {
 }
 
 /// Reads one of the attributes of `abi/kernel.rs`.
-fn facts_by_offset(kernel: FunctionValue<'_>, index: u32, name: &str) -> FxHashMap<i64, u64> {
+pub(crate) fn facts_by_offset(kernel: FunctionValue<'_>, index: u32, name: &str) -> FxHashMap<i64, u64> {
     let Some(attribute) = kernel.get_string_attribute(AttributeLoc::Param(index), name) else {
         return FxHashMap::default();
     };

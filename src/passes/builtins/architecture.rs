@@ -4,23 +4,27 @@
 //! __ptx_has_sm(80)  =>  true
 //! ```
 
-use ptx_abi::builtins::{HAS_SM, NEEDS_SM_PREFIX};
+use ptx_abi::builtins::{HAS_SM, HAS_WGMMA, NEEDS_SM_PREFIX};
 
 use super::{constant_argument, lower_calls, name_of};
 use crate::arch::Arch;
 use crate::errors::Obstacle;
-use crate::llvm::Emitter;
+use crate::llvm::{Emitter, Node};
 
 fn need(symbol: &str) -> Option<(&str, &str)> {
     symbol.strip_prefix(NEEDS_SM_PREFIX)?.split_once('$')
 }
 
-pub(crate) fn answer(ll: &Emitter<'_, '_>, arch: Arch) -> usize {
-    let answered = lower_calls(ll.module, HAS_SM, |call| {
-        let answer = arch.has_feature(&format!("sm_{}", constant_argument(call, 0)?));
-        call.replace_instruction(Some(ll.constant(call.as_value()?.get_type(), answer.into())));
+pub(crate) fn answer<'ll>(ll: &Emitter<'_, 'll>, arch: Arch) -> usize {
+    let reply = |call: Node<'ll>, feature: &str| {
+        call.replace_instruction(Some(
+            ll.constant(call.as_value()?.get_type(), arch.has_feature(feature).into()),
+        ));
         Some(())
-    });
+    };
+    let answered =
+        lower_calls(ll.module, HAS_SM, |call| reply(call, &format!("sm_{}", constant_argument(call, 0)?)))
+            + lower_calls(ll.module, HAS_WGMMA, |call| reply(call, "sm_90a"));
     let is_met =
         |name: &String| need(name).is_some_and(|(number, _)| arch.has_feature(&format!("sm_{number}")));
     let remove = |name: String| {

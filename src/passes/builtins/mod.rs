@@ -16,6 +16,7 @@ pub(crate) mod spaces;
 pub(crate) mod stack_checks;
 pub(crate) mod stopping;
 pub(crate) mod unroll_hints;
+pub(crate) mod warpgroup;
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;

@@ -63,7 +63,8 @@ pub(crate) fn allocate_shared<'ll>(ll: &Emitter<'_, 'll>, refused: &mut Vec<(Str
     }
     refused.extend(rival_users(ll.module, &dynamic));
     let variable = ll.module.add_global(ll.array(ll.int(8), 0), None, DYNAMIC_NAME);
-    variable.set_alignment(DYNAMIC_ALIGN);
+    let asked = dynamic.iter().filter_map(|&call| constant_argument(call, 1));
+    variable.set_alignment(asked.map(|align| align as u32).fold(DYNAMIC_ALIGN, u32::max));
     dynamic.iter().for_each(|&call| replace(call, variable));
     count + dynamic.len()
 }

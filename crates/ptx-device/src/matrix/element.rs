@@ -1,8 +1,11 @@
 //! The types that tensor cores multiply, and the instruction for each.
 
+use ptx_abi::builtins::Factor;
+
 #[cfg(target_os = "cuda")]
 use crate::builtins::needs_sm;
 use crate::builtins::on_device;
+use crate::fp8::{e4m3, e5m2};
 use crate::half::{bf16, bf16x2, f16, f16x2};
 use crate::vector::{Packed, Vector};
 use crate::{DeviceCopy, Plain};
@@ -49,6 +52,9 @@ pub trait Element: sealed::Multiply + Plain + Copy {
 
 pub(super) mod sealed {
     pub trait Multiply {
+        const FACTOR: super::Factor;
+        const IS_INTEGER: bool = matches!(Self::FACTOR, super::Factor::I8 | super::Factor::U8);
+
         /// Sums are passed by their bits.
         ///
         /// # Safety
@@ -78,7 +84,7 @@ macro_rules! mma {
 }
 
 macro_rules! elements {
-    ($($ty:ident: $word:ty, $chunk:literal, $sum:ty, |$a:ident, $b:ident, $sums:ident| $body:block)*) => {$(
+    ($($ty:ident = $factor:ident: $word:ty, $chunk:literal, $sum:ty, |$a:ident, $b:ident, $sums:ident| $body:block)*) => {$(
         impl Element for $ty {
             type Word = $word;
             type Chunk = [$ty; $chunk];
@@ -86,6 +92,8 @@ macro_rules! elements {
         }
 
         impl sealed::Multiply for $ty {
+            const FACTOR: Factor = Factor::$factor;
+
             #[inline(always)]
             unsafe fn multiply_add($a: [u32; 4], $b: [u32; 2], $sums: [u32; 4]) -> [u32; 4] {
                 on_device!([$a, $b, $sums] {
@@ -121,7 +129,7 @@ macro_rules! bytes {
 }
 
 elements! {
-    f16: f16x2, 8, f32, |a, b, sums| {
+    f16 = F16: f16x2, 8, f32, |a, b, sums| {
         if crate::builtins::__ptx_has_sm(80) {
             mma!("m16n8k16.row.col.f32.f16.f16.f32", a, b, sums);
         } else {
@@ -136,14 +144,22 @@ elements! {
             }
         }
     }
-    bf16: bf16x2, 8, f32, |a, b, sums| {
+    bf16 = BF16: bf16x2, 8, f32, |a, b, sums| {
         needs_sm!(80, "a matrix product of `bf16`");
         mma!("m16n8k16.row.col.f32.bf16.bf16.f32", a, b, sums);
     }
-    tf32: tf32, 4, f32, |a, b, sums| {
+    tf32 = TF32: tf32, 4, f32, |a, b, sums| {
         needs_sm!(80, "a matrix product of `tf32`");
         mma!("m16n8k8.row.col.f32.tf32.tf32.f32", a, b, sums);
     }
-    i8: Vector<[i8; 4]>, 16, i32, |a, b, sums| { bytes!("s32.s8.s8.s32", a, b, sums) }
-    u8: Vector<[u8; 4]>, 16, i32, |a, b, sums| { bytes!("s32.u8.u8.s32", a, b, sums) }
+    e4m3 = E4M3: Vector<[e4m3; 4]>, 16, f32, |a, b, sums| {
+        needs_sm!(89, "a matrix product of `e4m3`");
+        mma!("m16n8k32.row.col.f32.e4m3.e4m3.f32", a, b, sums);
+    }
+    e5m2 = E5M2: Vector<[e5m2; 4]>, 16, f32, |a, b, sums| {
+        needs_sm!(89, "a matrix product of `e5m2`");
+        mma!("m16n8k32.row.col.f32.e5m2.e5m2.f32", a, b, sums);
+    }
+    i8 = I8: Vector<[i8; 4]>, 16, i32, |a, b, sums| { bytes!("s32.s8.s8.s32", a, b, sums) }
+    u8 = U8: Vector<[u8; 4]>, 16, i32, |a, b, sums| { bytes!("s32.u8.u8.s32", a, b, sums) }
 }

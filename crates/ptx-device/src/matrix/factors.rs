@@ -27,6 +27,7 @@ use crate::warp;
 /// }
 /// ```
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct A<T>(pub(super) [u32; 4], PhantomData<T>);
 
 /// The right factor: 8 columns of 32 bytes, spread over a warp. It is loaded as its transpose, so a
@@ -50,6 +51,11 @@ macro_rules! factor {
             pub fn from_fn(mut word: impl FnMut([usize; 2]) -> T::Word) -> Self {
                 let (group, member) = group_and_thread_id();
                 Self::from_offsets(|[x, y]| word([member + x, group + y]))
+            }
+
+            #[inline(always)]
+            pub(crate) fn of_registers(words: [u32; $registers]) -> Self {
+                Self(words, PhantomData)
             }
 
             /// [`Self::from_fn`] with offsets from this lane's first word, which is at `[member, group]`.
@@ -109,7 +115,7 @@ impl<T: Element> A<T> {
     /// use ptx_device::matrix::{A, Accumulator};
     ///
     /// fn narrow(weights: [Accumulator<f32>; 2]) -> A<f16> {
-    ///     A::from_accumulators(weights.map(|sums| sums.map(|_, sum| f16::from_f32(sum))))
+    ///     A::from_accumulators(weights.map(Accumulator::to_f16))
     /// }
     /// ```
     #[inline(always)]
@@ -168,8 +174,17 @@ fn chunk_of<C, const W: usize, const H: usize, const PAD: usize>(
 #[track_caller]
 fn load<const N: usize, const TRANSPOSE: bool, C>(row: &C) -> [u32; N] {
     assert_converged();
-    on_device!([row] {
-        let (address, mut words) = (crate::shared::raw::address(row), [0; 4]);
+    // SAFETY: the whole warp is here, and the chunk is borrowed.
+    unsafe { load_matrices::<N, TRANSPOSE>(on_device!([row] crate::shared::raw::address(row))) }
+}
+
+/// # Safety
+///
+/// All 32 lanes make this same call. Each names 16 aligned bytes of shared memory that nobody writes meanwhile.
+#[inline(always)]
+pub(crate) unsafe fn load_matrices<const N: usize, const TRANSPOSE: bool>(address: u32) -> [u32; N] {
+    on_device!([address] {
+        let mut words = [0; 4];
         macro_rules! load {
             ($form:literal, $($index:literal),*) => {
                 crate::builtins::own_asm!(
@@ -178,11 +193,11 @@ fn load<const N: usize, const TRANSPOSE: bool, C>(row: &C) -> [u32; N] {
                 )
             };
         }
-        // SAFETY: the whole warp is here, and each lane names 16 aligned bytes of shared memory that
-        // nobody writes meanwhile.
+        // SAFETY: the caller answers for it.
         unsafe {
             match (N, TRANSPOSE) {
-                (4, _) => load!("x4.shared.b16 {{{}, {}, {}, {}}}", 0, 1, 2, 3),
+                (4, false) => load!("x4.shared.b16 {{{}, {}, {}, {}}}", 0, 1, 2, 3),
+                (4, true) => load!("x4.trans.shared.b16 {{{}, {}, {}, {}}}", 0, 1, 2, 3),
                 (_, false) => load!("x2.shared.b16 {{{}, {}}}", 0, 1),
                 (_, true) => load!("x2.trans.shared.b16 {{{}, {}}}", 0, 1),
             }

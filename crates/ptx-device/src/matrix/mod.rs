@@ -8,6 +8,7 @@
 //! | [`f16`](struct@crate::half::f16) | 16 | `f16x2` | `f32` | |
 //! | [`bf16`](crate::half::bf16) | 16 | `bf16x2` | `f32` | sm_80 |
 //! | [`tf32`] | 8 | `tf32` | `f32` | sm_80 |
+//! | [`e4m3`](crate::fp8::e4m3), [`e5m2`](crate::fp8::e5m2) | 32 | A `Vector` of four | `f32` | sm_89 |
 //! | `i8`, `u8` | 32 | `Vector<[i8; 4]>`, `Vector<[u8; 4]>` | `i32`, which wraps | |
 //!
 //! ```
@@ -37,8 +38,10 @@ mod product;
 use core::mem::transmute_copy;
 
 pub use self::element::{Element, tf32};
+pub(crate) use self::factors::load_matrices;
 pub use self::factors::{A, B};
 use crate::builtins::on_device;
+use crate::half::{bf16, f16};
 use crate::{Plain, hint, warp};
 
 /// 16 rows of 8 sums, spread over a warp. The default is all zeros.
@@ -51,6 +54,7 @@ use crate::{Plain, hint, warp};
 /// }
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
 pub struct Accumulator<S>([S; 4]);
 
 impl<S: Copy> Accumulator<S> {
@@ -155,11 +159,38 @@ impl<S: Copy> Accumulator<S> {
     ///
     /// All 32 lanes have passed one [`assert_converged`], and every branch since has gone the same way in each.
     #[inline(always)]
-    unsafe fn multiply_add_converged<T: Element<Sum = S>>(&mut self, a: A<T>, b: B<T>) {
+    pub(crate) unsafe fn multiply_add_converged<T: Element<Sum = S>>(&mut self, a: A<T>, b: B<T>) {
         const { assert!(size_of::<S>() == 4) };
         // SAFETY: a sum is an `f32` or an `i32`, and the caller answers for the lanes.
         self.0 = unsafe { transmute_copy(&T::multiply_add(a.0, b.0, transmute_copy(&self.0))) };
     }
+}
+
+macro_rules! narrowing {
+    ($($method:ident: $ty:ident;)*) => {$(
+        impl Accumulator<f32> {
+            #[doc = concat!("The nearest `", stringify!($ty), "` of each sum. From sm_80 one instruction converts two.")]
+            #[inline(always)]
+            pub fn $method(self) -> Accumulator<$ty> {
+                let one_by_one = |low: f32, high: f32| [low, high].map($ty::from_f32);
+                let pair = |low: f32, high: f32| on_device!([] if crate::builtins::__ptx_has_sm(80) {
+                    let bits: u32 = crate::builtins::pure!(
+                        concat!("cvt.rn.", stringify!($ty), "x2.f32 {0}, {1}, {2};"), reg32, reg32 high, reg32 low
+                    );
+                    [bits as u16, (bits >> 16) as u16].map($ty::from_bits)
+                } else {
+                    one_by_one(low, high)
+                }, else one_by_one(low, high));
+                let ([a, b], [c, d]) = (pair(self.0[0], self.0[1]), pair(self.0[2], self.0[3]));
+                Accumulator([a, b, c, d])
+            }
+        }
+    )*};
+}
+
+narrowing! {
+    to_f16: f16;
+    to_bf16: bf16;
 }
 
 /// Adds the product of `a[row]` and `b[column]` to each `sums[row][column]`.

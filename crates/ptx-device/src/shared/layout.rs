@@ -9,6 +9,7 @@ use crate::builtins::on_device;
 use crate::striped::Stripe;
 
 /// Lets the widest loads read any buffer.
+#[cfg(target_os = "cuda")]
 pub(super) const ALIGN: usize = 16;
 
 pub(super) mod sealed {
@@ -81,7 +82,6 @@ impl<T> sealed::Locate for [T] {
     #[inline(always)]
     fn locate<Site>() -> (*mut [T], u32) {
         const { assert!(size_of::<T>() > 0, "the elements of dynamic shared memory must have a size") };
-        const { assert!(align_of::<T>() <= ALIGN, "dynamic shared memory is aligned to only 16 bytes") };
         let (data, barrier) = dynamic_site::<Site, T>();
         (ptr::slice_from_raw_parts_mut(data, raw::dynamic_bytes() / size_of::<T>()), barrier)
     }
@@ -90,7 +90,10 @@ impl<T> sealed::Locate for [T] {
 #[inline(never)]
 fn dynamic_site<Site, T>() -> (*mut T, u32) {
     let _ = PhantomData::<Site>;
-    on_device!([](crate::builtins::__ptx_dynamic_shared(1).cast(), crate::builtins::__ptx_new_barrier()))
+    on_device!([](
+        crate::builtins::__ptx_dynamic_shared(1, const { alignment::<T>() as u32 }).cast(),
+        crate::builtins::__ptx_new_barrier()
+    ))
 }
 
 /// Implements [`Layout`] for an [`Array`].

@@ -68,7 +68,10 @@ pub(crate) fn site<Site, T>() -> *mut T {
 /// ```
 #[inline(always)]
 pub fn dynamic() -> *mut [u8] {
-    ptr::slice_from_raw_parts_mut(on_device!([] crate::builtins::__ptx_dynamic_shared(0)), dynamic_bytes())
+    ptr::slice_from_raw_parts_mut(
+        on_device!([] crate::builtins::__ptx_dynamic_shared(0, 16)),
+        dynamic_bytes(),
+    )
 }
 
 #[inline(always)]

@@ -55,6 +55,8 @@ pub use self::elements::Elements;
 pub use self::grid_stride::Parts;
 pub use self::matrix::{Matrix, Window};
 pub use self::pitched::Pitched;
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+pub(crate) use self::pitched::locate;
 pub use self::single::Single;
 pub use self::tiles::{Tile, Tiles, Tiles3};
 pub use self::warp_tiles::{WarpTile, WarpTiles};

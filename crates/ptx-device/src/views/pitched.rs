@@ -39,7 +39,7 @@ pub struct Pitched<V> {
 
 /// The byte offset of the first element, and the extent of the columns.
 #[cfg(any(not(target_os = "cuda"), ptx_with_host))]
-fn locate<T>(
+pub(crate) fn locate<T>(
     length: usize,
     [pitch, height]: [usize; 2],
     columns: Range<usize>,

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
+use std::ops::RangeInclusive;
 use std::ptr;
 use std::sync::Arc;
 
@@ -18,10 +19,12 @@ use crate::shape::{Cover, Limits, Parts};
 /// Checks the arguments of one launch, in order. Dropping it makes other streams wait for the launch.
 pub struct Binder<'a> {
     entry: &'static Entry,
-    stream: &'a CudaStream,
+    pub(super) stream: &'a CudaStream,
     /// In a graph, the memory that it keeps alive.
     owned: Option<&'a Owned>,
     pub(super) cooperative: Cell<bool>,
+    /// The least and the most dynamic shared memory that an argument can use, or zeros.
+    pub(super) shared_bytes: Cell<[usize; 2]>,
     /// Present if the launch takes its shape from its views.
     pub(super) cover: Option<(&'a Limits, Cell<Option<Cover>>)>,
     next_param: Cell<usize>,
@@ -45,8 +48,8 @@ impl<'a> Binder<'a> {
         stream: &'a CudaStream,
         owned: Option<&'a Owned>,
     ) -> Self {
-        let (cooperative, next_param, buffers) = Default::default();
-        Self { entry, stream, owned, cooperative, cover: None, next_param, buffers }
+        let (cooperative, shared_bytes, next_param, buffers) = Default::default();
+        Self { entry, stream, owned, cooperative, shared_bytes, cover: None, next_param, buffers }
     }
 }
 
@@ -88,6 +91,14 @@ impl Binder<'_> {
     /// Makes the launch a cooperative one.
     pub fn require_cooperative(&self) {
         self.cooperative.set(true);
+    }
+
+    /// Gives the current parameter the launch's dynamic shared memory: as much in this range as the device has.
+    pub fn reserve_shared(&self, bytes: RangeInclusive<usize>) -> Result<(), Error> {
+        match self.shared_bytes.replace([*bytes.start(), *bytes.end()]) {
+            [0, 0] => Ok(()),
+            _ => Err(self.refuse("an earlier argument has the dynamic shared memory already".to_owned())),
+        }
     }
 
     /// The address and the length of a buffer that the kernel reads.

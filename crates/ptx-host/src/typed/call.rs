@@ -126,7 +126,8 @@ impl<A: Arguments, R> KernelCall<A, R> {
                 .cover
                 .as_ref()
                 .and_then(|(_, cover)| cover.get())
-                .map_or(shape, |it| shape.covering(it));
+                .map_or(shape, |it| shape.covering(it, &loaded.limits));
+            let shape = shape.with_shared_within(binder.shared_bytes.get(), &loaded.limits);
             let Some(config) = loaded.resolve(&shape)? else { return Ok(()) };
             submit(&config, shape.cooperative || binder.cooperative.get(), &mut pointers[..=count])
         })

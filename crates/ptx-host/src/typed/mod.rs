@@ -18,6 +18,7 @@ mod queue;
 mod runtime;
 mod slot;
 mod specialized;
+mod tensor_map;
 mod wake;
 
 pub use self::bind::{Binder, pointer_to};
@@ -34,3 +35,4 @@ pub use self::launch::{Launch, Waiting, synchronize};
 pub use self::overlap::Access;
 pub use self::runtime::has_failure;
 pub(crate) use self::runtime::{reserved_stack, set_seed};
+pub use self::tensor_map::TensorLayout;

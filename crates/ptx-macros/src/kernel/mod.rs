@@ -88,7 +88,7 @@ impl Kernel {
     fn signature(&self, layouts: impl Iterator<Item = TokenStream>) -> TokenStream {
         let (shape, source, result) = (self.options.shape(), self.source(), &self.result);
         quote! {
-            const SHAPE: [u32; 6] = #shape;
+            const SHAPE: [u32; 9] = #shape;
             const LAYOUTS: &'static [u64] = &[#(#layouts,)* #source, <#result as ::ptx_device::KernelResult>::LAYOUT];
         }
     }

@@ -11,6 +11,7 @@ use syn::{AngleBracketedGenericArguments, Error, Expr, LitStr, Result, Signature
 #[derive(Default)]
 pub(super) struct Options {
     block: Option<Expr>,
+    cluster: Option<Expr>,
     dimensions: Option<Expr>,
     max_registers: Option<Expr>,
     min_blocks: Option<Expr>,
@@ -40,6 +41,7 @@ impl Options {
         }
         match option.path.get_ident().map(ToString::to_string).as_deref() {
             Some("block") => set(&mut self.block, &option),
+            Some("cluster") => set(&mut self.cluster, &option),
             Some("dimensions") => set(&mut self.dimensions, &option),
             Some("max_registers") => set(&mut self.max_registers, &option),
             Some("min_blocks") => set(&mut self.min_blocks, &option),
@@ -52,7 +54,7 @@ impl Options {
                 Ok(())
             }
             _ => Err(option.error(
-                "unknown option; `#[kernel]` takes `block`, `dimensions`, `max_registers`, `min_blocks`, \
+                "unknown option; `#[kernel]` takes `block`, `cluster`, `dimensions`, `max_registers`, `min_blocks`, \
                  `instances` and `name`",
             )),
         }
@@ -69,14 +71,18 @@ impl Options {
             None => quote!(#default),
         };
         let dimensions = checked(&self.dimensions, quote!(dimensions), 3);
-        let block = self.block.as_ref().map_or(quote!([0u32; 3]), |block| {
-            quote_spanned!(block.span()=> ::ptx_device::__private::Block::size(::ptx_device::__private::Sizes(#block).get(), #dimensions as usize))
-        });
+        let sizes = |option: &Option<Expr>, check: TokenStream| match option {
+            Some(sizes) => {
+                quote_spanned!(sizes.span()=> ::ptx_device::__private::Block::#check(::ptx_device::__private::Sizes(#sizes).get(), #dimensions as usize))
+            }
+            None => quote!([0u32; 3]),
+        };
+        let (block, cluster) = (sizes(&self.block, quote!(size)), sizes(&self.cluster, quote!(cluster)));
         let registers = checked(&self.max_registers, quote!(registers), 0);
         let blocks = checked(&self.min_blocks, quote!(blocks), 0);
         quote!({
-            let __block = #block;
-            [__block[0], __block[1], __block[2], #dimensions, #registers, #blocks]
+            let (__block, __cluster) = (#block, #cluster);
+            [__block[0], __block[1], __block[2], #dimensions, #registers, #blocks, __cluster[0], __cluster[1], __cluster[2]]
         })
     }
 }
