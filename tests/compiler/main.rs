@@ -7,6 +7,7 @@ mod bad_input;
 mod c_twins;
 mod device_library;
 mod harness;
+mod hopper;
 mod invocation;
 mod machine_code;
 mod many_crates;

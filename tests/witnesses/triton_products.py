@@ -12,8 +12,8 @@ from triton.compiler import ASTSource
 
 @triton.jit
 def product(a, b, c, depth, K: tl.constexpr, TRANSPOSES: tl.constexpr, TWICE: tl.constexpr):
-    y, x = tl.program_id(0) * 128, tl.program_id(1) * 64
-    sums = tl.zeros((128, 64), c.dtype)
+    y, x = tl.program_id(0) * 128, tl.program_id(1) * 128
+    sums = tl.zeros((128, 128), c.dtype)
     for k in range(0, depth, K):
         left = a.load([k, y]).T if TRANSPOSES else a.load([y, k])
         right = b.load([k, x]) if TRANSPOSES else b.load([x, k]).T
@@ -39,8 +39,8 @@ CASES = [
 
 described = []
 for number, (factor, total, step, transposes, twice) in enumerate(CASES):
-    boxes = [[step, 128], [step, 64]] if transposes else [[128, step], [64, step]]
-    types = zip("abc", [factor, factor, total], [*boxes, [128, 64]])
+    boxes = [[step, 128] if transposes else [128, step]] * 2
+    types = zip("abc", [factor, factor, total], [*boxes, [128, 128]])
     signature = {name: f"tensordesc<{ty}{box}>" for name, ty, box in types} | {"depth": "i32"}
     constants = {"K": step, "TRANSPOSES": transposes, "TWICE": twice}
     source = ASTSource(product, signature | dict.fromkeys(constants, "constexpr"), constants)

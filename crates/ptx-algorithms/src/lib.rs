@@ -1,4 +1,5 @@
-//! Maps, reductions, scans, filters and sorts of whole buffers, for any plain type and any closure.
+//! Maps, reductions, scans, filters and sorts of whole buffers, for any plain type and any closure. There are also a
+//! [matrix product](matmul) and [`attention`](fn@attention) for the tensor cores.
 //!
 #![doc = include_str!("overview.md")]
 #![warn(missing_docs)]
@@ -41,4 +42,5 @@ impl<T: DeviceCopy + Plain> Element for T {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/algorithms.md")]
+#[doc = include_str!("../../../docs/hopper.md")]
 struct Manual;

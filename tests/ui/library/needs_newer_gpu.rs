@@ -18,4 +18,9 @@ fn multiply(output: WarpTiles<f32, 8, 16>) {
     output.own().unwrap().1.store([0, 0], sums);
 }
 
+#[kernel]
+unsafe fn stage(pipeline: ptx_device::pipeline::Pipeline<ptx_device::pipeline::Swizzled<u8, 32, 8>, 2>) {
+    unsafe { pipeline.run(|_| (), |_| ()) } //~ ERROR a pipeline needs sm_80 or later
+}
+
 ptx_device::embed!();

@@ -71,13 +71,13 @@ impl Options {
             None => quote!(#default),
         };
         let dimensions = checked(&self.dimensions, quote!(dimensions), 3);
-        let sizes = |option: &Option<Expr>, check: TokenStream| match option {
-            Some(sizes) => {
+        let sizes = |option: &Option<Expr>, check: &str| {
+            option.as_ref().map_or(quote!([0u32; 3]), |sizes| {
+                let check = syn::Ident::new(check, sizes.span());
                 quote_spanned!(sizes.span()=> ::ptx_device::__private::Block::#check(::ptx_device::__private::Sizes(#sizes).get(), #dimensions as usize))
-            }
-            None => quote!([0u32; 3]),
+            })
         };
-        let (block, cluster) = (sizes(&self.block, quote!(size)), sizes(&self.cluster, quote!(cluster)));
+        let (block, cluster) = (sizes(&self.block, "size"), sizes(&self.cluster, "cluster"));
         let registers = checked(&self.max_registers, quote!(registers), 0);
         let blocks = checked(&self.min_blocks, quote!(blocks), 0);
         quote!({

@@ -23,6 +23,9 @@ pub(crate) struct Packer {
     cargo_flags: Vec<OsString>,
 }
 
+/// The packages that take `sm_90a` for `sm_90`.
+const WITH_WGMMA: [&str; 2] = ["ptx-hopper-bench", "ptx-tests-hopper"];
+
 /// The 90 of `sm_90`.
 fn compute_capability(name: &str) -> Result<u32> {
     let number = name.strip_prefix("sm_").and_then(|number| number.parse().ok());
@@ -41,7 +44,10 @@ impl Packer {
 
     /// Builds the target that `arguments` name, with its kernels for these architectures. Returns its program.
     pub(crate) fn build(&self, arguments: &[&str], architectures: &[u32]) -> Result<PathBuf> {
-        let names: Vec<String> = architectures.iter().map(|arch| format!("sm_{arch}")).collect();
+        let has_wgmma = arguments.iter().any(|argument| WITH_WGMMA.contains(argument));
+        let name =
+            |&arch: &u32| if has_wgmma && arch == 90 { "sm_90a".to_owned() } else { format!("sm_{arch}") };
+        let names: Vec<String> = architectures.iter().map(name).collect();
         let mut cargo = Command::new("cargo");
         cargo
             .args(arguments)

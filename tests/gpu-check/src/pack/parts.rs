@@ -13,7 +13,7 @@ use crate::suite::Suite;
 type Fill = fn(&Packer) -> Result<Vec<Case>>;
 
 /// Names, descriptions and contents, the most telling first.
-pub(crate) const PARTS: [(&str, &str, Fill); 19] = [
+pub(crate) const PARTS: [(&str, &str, Fill); 20] = [
     ("example", "The README's example, and that of `./y.sh run`", examples),
     ("probes", "What we assume of a GPU and no manual promises", |packer| {
         Suite::compiling("probes").pack(packer)
@@ -32,6 +32,18 @@ pub(crate) const PARTS: [(&str, &str, Fill); 19] = [
     ("algorithms", "Reductions, scans, filters and sorts against the standard library's", |packer| {
         Suite::of("ptx-tests-algorithms", Some("algorithms")).pack(packer)
     }),
+    (
+        "hopper",
+        "Pipelines, the matrix product and attention against the CPU, and timed beside cuBLAS",
+        |packer| {
+            let mut cases =
+                Suite { oldest: 89, ..Suite::of("ptx-tests-hopper", Some("hopper")) }.pack(packer)?;
+            let mut timed = packer.program("ptx-hopper-bench", 80, "All results agree with the CPU's")?;
+            timed.command.push("time".to_owned());
+            cases.push(Case { seconds: 150, load: Load::Alone, is_shown: true, ..timed });
+            Ok(cases)
+        },
+    ),
     ("execution", "The language, unoptimized and optimized", |packer| {
         Suite { load: Load::Stack(32), ..Suite::compiling("execution") }.pack(packer)
     }),

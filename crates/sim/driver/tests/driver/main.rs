@@ -6,6 +6,7 @@
 )]
 
 mod clients;
+mod hopper;
 mod launches;
 mod limits;
 mod memory;

@@ -34,7 +34,8 @@ impl Decoder<'_, '_> {
         inputs: &[Operand],
     ) -> Result<()> {
         self.required_flag("sync")?;
-        self.required_flag("aligned")?;
+        let is_aligned = self.flag("aligned");
+        self.ensure(is_aligned || self.statement.opcode == "wgmma", "it needs `.aligned`")?;
         let members = self.literal(u32::MAX.into());
         self.emit(Op::Collective(Collective::Sync), &[Operand::ZERO, members]);
         self.emit_with_list(Op::Warpgroup(op), operands, outputs, inputs);

@@ -7,6 +7,7 @@ mod counters;
 mod cuda;
 mod faults;
 mod forms;
+mod hopper;
 mod limits;
 mod loading;
 mod matrix;

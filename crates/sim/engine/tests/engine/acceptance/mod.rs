@@ -116,6 +116,46 @@ fn statements() {
 }
 
 #[test]
+fn the_statements_of_sm_90a() {
+    let sums =
+        |count: usize| format!("{{{}}}", Vec::from_iter((0..count).map(|at| format!("a{at}"))).join(", "));
+    let mut statements =
+        expand("{wgmma.fence.sync.aligned,wgmma.wait_group.sync.aligned 2,wgmma.commit_group.sync}");
+    statements.extend(expand("setmaxnreg.{inc,dec}.sync{,.aligned}.u32 {16,24,28,256,264}"));
+    let types = "{k16.f32.f16.f16,k16.f16.f16.f16,k16.f16.bf16.bf16,k8.f32.tf32.tf32,k16.f32.tf32.tf32,k32.f32.e4m3.e5m2,\
+                 k32.satfinite.s32.s8.u8,k256.s32.b1.b1.and.popc}";
+    for (n, form) in
+        [8, 24, 40, 256].into_iter().flat_map(|n| expand(types).into_iter().map(move |form| (n, form)))
+    {
+        let options = if form.contains("s32") {
+            ""
+        } else if form.starts_with("k16") {
+            ", 1, -1, 1"
+        } else {
+            ", -1, 1"
+        };
+        let sums = sums(if form.contains("16.f16.") && !form.contains("f32") { n / 4 } else { n / 2 });
+        let start = format!("wgmma.mma_async.sync.aligned.m64n{n}{form} {sums}");
+        statements
+            .extend(["d, d, 1", "{r, r, r, r}, d, p"].map(|factors| format!("{start}, {factors}{options}")));
+        statements.push(format!("{start}, d, d, p{options}, 0"));
+    }
+    let text = |statement: &str| {
+        format!(
+            "{}.entry k() {{ .reg .pred p; .reg .b32 r, a<128>; .reg .b64 d; {statement}; }}",
+            header(("9.0", "90a"))
+        )
+    };
+    let is_assembled =
+        |text: &str| try_tool("ptxas", &["-arch=compute_90a"], "m.ptx", text.as_bytes()).0.status.success();
+    let problem = |it: &String| {
+        disagreement(&text(it), is_assembled(&text(it))).map(|problem| format!("{it}: {problem}"))
+    };
+    assert!(statements.iter().filter(|it| is_assembled(&text(it))).count() > 30);
+    assert_none(&Vec::from_iter(statements.iter().filter_map(problem)));
+}
+
+#[test]
 fn declarations() {
     let (mut problems, mut features) = (Vec::new(), BTreeSet::new());
     for declarations in expand_file(include_str!("modules.txt")) {
