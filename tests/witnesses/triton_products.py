@@ -10,8 +10,10 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 
-@triton.jit
-def product(a, b, c, depth, K: tl.constexpr, TRANSPOSES: tl.constexpr, TWICE: tl.constexpr):
+@triton.jit  # type: ignore[misc]
+def product(  # type: ignore[no-untyped-def]  # Triton reads annotations as part of the kernel's signature.
+    a, b, c, depth, K: tl.constexpr, TRANSPOSES: tl.constexpr, TWICE: tl.constexpr
+):
     y, x = tl.program_id(0) * 128, tl.program_id(1) * 128
     sums = tl.zeros((128, 128), c.dtype)
     for k in range(0, depth, K):
@@ -44,7 +46,9 @@ for number, (factor, total, step, transposes, twice) in enumerate(CASES):
     signature = {name: f"tensordesc<{ty}{box}>" for name, ty, box in types} | {"depth": "i32"}
     constants = {"K": step, "TRANSPOSES": transposes, "TWICE": twice}
     source = ASTSource(product, signature | dict.fromkeys(constants, "constexpr"), constants)
-    kernel = triton.compile(source, target=GPUTarget("cuda", 90, 32), options={"num_warps": 4, "num_stages": 3})
+    kernel = triton.compile(
+        source, target=GPUTarget("cuda", 90, 32), options={"num_warps": 4, "num_stages": 3}
+    )
     Path(sys.argv[1], f"{number}.ptx").write_text(kernel.asm["ptx"])
     facts = {"factor": factor, "sum": total, "transposes": transposes, "twice": twice}
     described.append(facts | {"shared": kernel.metadata.shared, "maps": kernel.metadata.tensordesc_meta})

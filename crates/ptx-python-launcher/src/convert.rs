@@ -200,31 +200,30 @@ impl<'py> Converter<'_, 'py> {
         let is_pitched = view.is_some_and(|view| view.is_pitched);
         let spanned = if is_pitched && count != 0 { pitch * (shape[1] - 1) + shape[0] } else { count };
         let along = |sizes: &[usize]| [0, 1, 2].map(|axis| sizes.get(axis).copied().unwrap_or(1));
-        let (sizes, cut): (Vec<usize>, Option<(usize, [usize; 3], [usize; 3])>) =
-            match (buffer, view.map(|view| view.cut)) {
-                (Buffer::Reference, _) | (_, Some(Cut::Single)) if count != 1 => {
-                    return refuse(format!("it must have 1 element, but has {count}"));
-                }
-                (Buffer::Slice(most), _) if count > most => {
-                    return refuse(format!("it has {count} elements, and the most is {most}"));
-                }
-                (Buffer::Slice(_), _) => (vec![count], None),
-                (_, None | Some(Cut::Single)) => (Vec::new(), None),
-                (_, Some(Cut::Flat(run))) if count % run != 0 => {
-                    return refuse(format!("it has {count} elements, which is not a multiple of {run}"));
-                }
-                (_, Some(Cut::Flat(run))) => (vec![count / run], Some((1, along(&[count / run]), [1; 3]))),
-                (_, Some(Cut::Chunks)) if chunk == 0 => {
-                    return refuse("a chunk needs at least one element".to_owned());
-                }
-                (_, Some(Cut::Chunks)) => (
-                    vec![count, chunk, count.div_ceil(chunk)],
-                    Some((1, along(&[count.div_ceil(chunk)]), [1; 3])),
-                ),
-                (_, Some(Cut::Rows)) => (shape.clone(), Some((1, along(&shape[1..]), [1; 3]))),
-                (_, Some(Cut::Tiles(axes, tile))) => (shape.clone(), Some((axes, along(&shape), tile))),
-                (_, Some(Cut::Matrix)) => (vec![spanned, shape[0], shape[1]], None),
-            };
+        let (sizes, cut): (Vec<usize>, Option<_>) = match (buffer, view.map(|view| view.cut)) {
+            (Buffer::Reference, _) | (_, Some(Cut::Single)) if count != 1 => {
+                return refuse(format!("it must have 1 element, but has {count}"));
+            }
+            (Buffer::Slice(most), _) if count > most => {
+                return refuse(format!("it has {count} elements, and the most is {most}"));
+            }
+            (Buffer::Slice(_), _) => (vec![count], None),
+            (_, None | Some(Cut::Single)) => (Vec::new(), None),
+            (_, Some(Cut::Flat(run))) if count % run != 0 => {
+                return refuse(format!("it has {count} elements, which is not a multiple of {run}"));
+            }
+            (_, Some(Cut::Flat(run))) => (vec![count / run], Some((1, along(&[count / run]), [1; 3]))),
+            (_, Some(Cut::Chunks)) if chunk == 0 => {
+                return refuse("a chunk needs at least one element".to_owned());
+            }
+            (_, Some(Cut::Chunks)) => (
+                vec![count, chunk, count.div_ceil(chunk)],
+                Some((1, along(&[count.div_ceil(chunk)]), [1; 3])),
+            ),
+            (_, Some(Cut::Rows)) => (shape.clone(), Some((1, along(&shape[1..]), [1; 3]))),
+            (_, Some(Cut::Tiles(axes, tile))) => (shape.clone(), Some((axes, along(&shape), tile))),
+            (_, Some(Cut::Matrix)) => (vec![spanned, shape[0], shape[1]], None),
+        };
         let parts = view.zip(cut).map(|(view, (axes, whole, tile))| {
             (
                 Parts {

@@ -102,8 +102,8 @@ unsafe fn read(tensor: &Tensor, flags: u64) -> Array {
         Some(class) => Dtype::Number(Number { class, bytes }),
         None => Dtype::Other(format!("DLPack's type {code}, with {lanes} lanes of {bits} bits")),
     };
-    // SAFETY: the caller answers for it.
     let list = |first: *const i64| {
+        // SAFETY: the caller answers for a shape, and for any strides, of that many axes.
         (0..tensor.axes.max(0) as usize).map(move |axis| unsafe { first.add(axis).read() })
     };
     Array {

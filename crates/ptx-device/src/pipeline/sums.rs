@@ -116,6 +116,7 @@ impl<S: Copy, const N: usize> Sums<S, N> {
     /// Replaces each [`Accumulator`] by what `change` makes of its first column and of it.
     #[inline(always)]
     pub fn update(&mut self, mut change: impl FnMut(usize, Accumulator<S>) -> Accumulator<S>) {
+        #[expect(clippy::needless_range_loop, reason = "only constant indices keep the sums in registers")]
         for group in 0..N / 8 {
             hint::unroll_fully();
             self.0[group] = change(8 * group, self.0[group]);

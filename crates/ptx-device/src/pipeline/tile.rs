@@ -95,7 +95,8 @@ impl Lines {
     pub(super) const fn descriptor(self, start: u32, offset: u32) -> u64 {
         let (between_slabs, between_eights) = (self.count * self.span / 16, 8 * self.span / 16);
         let swizzle = 8 - self.span.ilog2();
-        ((swizzle << 30 | between_eights) as u64) << 32 | (start + (between_slabs << 16 | offset / 16)) as u64
+        ((swizzle << 30 | between_eights) as u64) << 32
+            | (start + (between_slabs << 16 | (offset / 16))) as u64
     }
 }
 

@@ -90,7 +90,7 @@ impl TensorMap {
 
     pub fn decode(words: [u64; 16]) -> Option<Self> {
         let [data_type, rank, swizzle, fill] = (words[2] as u32).to_le_bytes();
-        let dimensions = words[3..].chunks_exact(2).take(rank.into()).map(|pair| Dimension {
+        let dimensions = words[3..].as_chunks::<2>().0.iter().take(rank.into()).map(|pair| Dimension {
             extent: pair[0] % (1 << 40),
             stride: pair[1],
             box_extent: (pair[0] >> 40) as u16 as u32,
