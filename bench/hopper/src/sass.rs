@@ -97,7 +97,7 @@ pub(crate) fn count(headers: &Path, folder: &Path) -> Result {
         let [products, waits, copies, loads, stores] = ["HGMMA", "WARPGROUP.DEPBAR", "UTMALDG", "LDL", "STL"]
             .map(|name| kernel.addresses_of(name).len());
         let (Kernel { name, .. }, length) = (&kernel, kernel.main_loop().unwrap_or(0));
-        let ratio = Some(length as f64 / limit as f64).filter(|_| name.starts_with(SAME_TILE));
+        let ratio = name.starts_with(SAME_TILE).then_some(length as f64 / limit as f64);
         let shown = ratio.map_or(String::new(), |ratio| format!("{ratio:.2} "));
         println!("| {name} | {products} | {waits} | {copies} | {} | {length} | {shown}|", loads + stores);
         // `ptxas` serializes products by a wait after each.

@@ -46,6 +46,7 @@ impl Simulator {
             kernel,
             grid: [threads.div_ceil(BLOCK) as u32, 1, 1],
             block: [BLOCK as u32, 1, 1],
+            cluster: None,
             dynamic_shared_bytes: 0,
             arguments: &arguments,
             cooperative: false,

@@ -89,10 +89,10 @@ impl Queue<'_, '_> {
         if memory.as_ref().map_or(0, CudaSlice::len) < bytes {
             *memory = None;
             // After a panic, the later steps read what was never written. The simulator would report that instead.
-            // SAFETY: any bytes are valid.
             *memory = Some(if cfg!(debug_assertions) {
                 stream.alloc_zeros(bytes)
             } else {
+                // SAFETY: any bytes are valid.
                 unsafe { stream.alloc(bytes) }
             }?);
         }

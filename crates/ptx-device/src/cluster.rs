@@ -81,5 +81,8 @@ pub fn sync() {
 pub unsafe fn in_block<T>(pointer: *mut T, rank: usize) -> *mut T {
     needs_sm!(90, "another block's shared memory");
     assert!(rank < size(), "a cluster of {} blocks has no block {}", size(), { rank });
-    on_device!([pointer] crate::builtins::pure!("mapa.u64 {0}, {1}, {2};", reg64, reg64 pointer, reg32 rank as u32))
+    let address = pointer.expose_provenance();
+    core::ptr::with_exposed_provenance_mut(
+        on_device!([address] crate::builtins::pure!("mapa.u64 {0}, {1}, {2};", reg64, reg64 address, reg32 rank as u32)),
+    )
 }

@@ -25,7 +25,7 @@ pub struct Job<'a> {
 pub fn run_job(job: Job) {
     let Layer { tiny, weights: [a, b], bias, scale: (scale, is_doubled) } = job.layer;
     let value = |i: usize| {
-        (u32::from(tiny) + a[i] * b[i] + bias.map_or(0, |bias| bias[i])) * scale.unwrap_or(1)
+        ((u32::from(tiny) + a[i] * b[i] + bias.map_or(0, |bias| bias[i])) * scale.unwrap_or(1))
             << u32::from(is_doubled)
     };
     for (i, element) in job.output.into_iter().chain(job.copy.into_iter().flatten()) {

@@ -52,8 +52,8 @@ impl<T: Element, S: Source<T>> Items<T, S> {
         S: 'a,
     {
         Sequence::new("collect", self.length, None, move |on, _, output| {
-            // SAFETY: the job has compared the lengths.
             on.with(Plan::default(), |mut steps| {
+                // SAFETY: the job has compared the lengths.
                 steps.launch(unsafe { update(output, self.source, assign()) }, ..)
             })
         })
@@ -93,8 +93,8 @@ impl<'a, T: DeviceCopy, U: 'a, S: Source<U> + 'a> ZipMut<'a, T, U, S> {
     pub fn for_each(self, f: impl Closure<Function: Fn((&mut T, U))> + 'a) -> InPlace<'a> {
         let Self { elements, items } = self;
         InPlace::new("for_each", Length::of(elements.len()).and("other", items.length), move |on, _| {
-            // SAFETY: the job has compared the lengths.
             on.with(Plan::default(), |mut steps| {
+                // SAFETY: the job has compared the lengths.
                 steps.launch(unsafe { update(elements, items.source, f) }, ..)
             })
         })

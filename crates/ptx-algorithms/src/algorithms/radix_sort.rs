@@ -182,8 +182,8 @@ unsafe fn sort_by_digit<T: Element, V: Element, K: Key>(
         // SAFETY: the caller answers for it.
         let own = unsafe { tile.load(&value_source, zeroed(), |_, value| value) };
         block::sync();
-        // SAFETY: the places are below the stage's length.
         unrolled(layout.rounds, |item| {
+            // SAFETY: the places are below the stage's length.
             unsafe { value_stage.get_unchecked(places[item] as usize) }.set(own[item])
         });
         block::sync();
@@ -271,8 +271,9 @@ impl<T: Element, V: Element> RadixSort<T, V> {
 
         // Without values, these are of size zero.
         let mut no_values = other_values.part(0..length);
-        let (mut from, mut to): ((&mut dyn Both<T>, &mut dyn Both<V>), (&mut dyn Both<T>, &mut dyn Both<V>)) =
-            ((keys, values.map_or(&mut no_values, |values| values)), (&mut other_keys, &mut other_values));
+        let mut from: (&mut dyn Both<T>, &mut dyn Both<V>) =
+            (keys, values.map_or(&mut no_values, |values| values));
+        let mut to: (&mut dyn Both<T>, &mut dyn Both<V>) = (&mut other_keys, &mut other_values);
         // The last pass must end in the buffers.
         if digits::<K>() % 2 == 1 {
             map::copy(steps, from.0, to.0)?;

@@ -20,6 +20,7 @@ type Runs<V> = (usize, V);
 ///
 /// `source` has `length` items. The chain is for `Runs<V>`, and has a tile for each block.
 #[kernel(block = THREADS, dimensions = 1)]
+#[allow(clippy::type_complexity, reason = "an alias would hide which buffers it takes")]
 unsafe fn reduce_by_key<K: Element + PartialEq, V: Element>(
     (length, identity): (usize, V),
     chain: Chain,

@@ -27,6 +27,7 @@ const DEDUP: u8 = 2;
 ///
 /// `source` has `length` items. The chain is for a `usize`, and has a tile for each block.
 #[kernel(block = THREADS, dimensions = 1)]
+#[allow(clippy::type_complexity, reason = "an alias would hide which buffers it takes")]
 unsafe fn select<T: Element, const MODE: u8>(
     length: usize,
     chain: Chain,
@@ -99,6 +100,10 @@ unsafe fn select<T: Element, const MODE: u8>(
 
 /// It is a kernel of its own, since a kernel that can panic must look for that at every barrier.
 #[kernel]
+#[allow(
+    clippy::extra_unused_type_parameters,
+    reason = "only the programs that filter compile a generic kernel"
+)]
 fn check_room_for_selection<T>(count: Single<usize>, length: usize, [room, room_for_rest]: [usize; 2]) {
     if let Some(&mut count) = count.own() {
         assert!(count <= room, "the output has {} elements, and the result has {}", { room }, { count });
@@ -175,10 +180,8 @@ impl<T: Element, S: Source<T>> Items<T, S> {
                 let chain = ChainArgs { links: &mut links.open(&mut steps)? };
                 let outputs = (kept as _, rest.map(|rest| rest as _), &mut *count as _);
                 // SAFETY: the source has that length, and the links are planned for its tiles.
-                steps.launch(
-                    unsafe { select::<T, MODE>(length, chain, outputs, self.source, keep) },
-                    Shape::grid(tiles),
-                )?;
+                let launch = unsafe { select::<T, MODE>(length, chain, outputs, self.source, keep) };
+                steps.launch(launch, Shape::grid(tiles))?;
                 check(&mut steps, count, length, rooms)
             })
         })

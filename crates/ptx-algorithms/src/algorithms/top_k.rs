@@ -144,10 +144,8 @@ impl<T: Element, S: Source<T>> Items<T, S> {
                 }
                 let chain = ChainArgs { links: &mut links.open(&mut steps)? };
                 // SAFETY: the source has that length, and the links are planned for its tiles.
-                steps.launch(
-                    unsafe { gather((length, &cut), chain, &mut best, self.source, key) },
-                    Shape::grid(tiles),
-                )?;
+                let launch = unsafe { gather((length, &cut), chain, &mut best, self.source, key) };
+                steps.launch(launch, Shape::grid(tiles))?;
                 sort.queue(&mut steps, &mut best, None, key)?;
                 map::copy(&mut steps, &best, output)
             })

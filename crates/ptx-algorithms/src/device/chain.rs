@@ -64,7 +64,7 @@ pub(crate) struct Totals<T> {
 #[inline(always)]
 pub(crate) fn take_tile(next: impl FnOnce() -> usize) -> usize {
     shared!(let mut tile: [u32; 1]);
-    if let Some((_, tile)) = tile.own().into_iter().next() {
+    if let Some((_, tile)) = tile.own().next() {
         *tile = next() as u32;
     }
     tile.sync()[0] as usize

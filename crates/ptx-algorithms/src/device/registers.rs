@@ -17,6 +17,7 @@ impl<T: Copy> Registers<T> {
     #[inline(always)]
     pub(crate) fn from_fn(length: usize, mut value: impl FnMut(usize) -> T) -> Self {
         let mut values = [const { MaybeUninit::uninit() }; CAPACITY];
+        #[expect(clippy::needless_range_loop, reason = "only constant indices keep the values in registers")]
         for index in 0..length {
             hint::unroll_fully();
             values[index].write(value(index));

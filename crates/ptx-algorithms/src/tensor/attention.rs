@@ -189,8 +189,8 @@ pub fn attention<'a, const HEAD: usize>(
         let [k, v] = [k, v].map(|buffer| (buffer, [HEAD, keys, heads], 0..HEAD));
         on.with(Plan::default(), |mut steps| match product(&[heads, queries.div_ceil(TILE)]) {
             0 => Ok(()),
-            // SAFETY: the lengths and the alignment were checked above, and the job has compared the output's.
             blocks => {
+                // SAFETY: the lengths and the alignment were checked above, and the job has compared the output's.
                 steps.launch(unsafe { attend::<HEAD>((), q, k, v, output, problem) }, Shape::grid(blocks))
             }
         })

@@ -17,6 +17,9 @@ fn pad_rows<T: DeviceCopy + Default>(from: &[T], width: usize, to: Elements<T>, 
     }
 }
 
+/// The argument for a `TensorMap`.
+type Tensor<'a> = (&'a dyn DevicePtr<bf16>, [usize; 3], Range<usize>);
+
 /// A matrix, and its copy if it needs one: it is empty, or a row does not start at a multiple of 16 bytes.
 pub(super) struct Padded<'a> {
     given: &'a dyn DevicePtr<bf16>,
@@ -35,12 +38,12 @@ impl<'a> Padded<'a> {
         Self { given, extent, slot: (!fits).then(|| plan.add(pitch.saturating_mul(height))) }
     }
 
-    /// Queues the copy, which `copy` then holds. The result is the argument for a `TensorMap`.
+    /// Queues the copy, which `copy` then holds.
     pub(super) fn open<'s: 'c, 'c>(
         self,
         steps: &mut Steps<'s, '_>,
         copy: &'c mut Option<Region<'s, bf16>>,
-    ) -> Result<(&'c dyn DevicePtr<bf16>, [usize; 3], Range<usize>), Error>
+    ) -> Result<Tensor<'c>, Error>
     where
         'a: 'c,
     {

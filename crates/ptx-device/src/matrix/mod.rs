@@ -6,7 +6,7 @@
 //! | Element | Inner dimension | Word | Sum | Needs |
 //! | --- | --- | --- | --- | --- |
 //! | [`f16`](struct@crate::half::f16) | 16 | `f16x2` | `f32` | |
-//! | [`bf16`](crate::half::bf16) | 16 | `bf16x2` | `f32` | sm_80 |
+//! | [`bf16`] | 16 | `bf16x2` | `f32` | sm_80 |
 //! | [`tf32`] | 8 | `tf32` | `f32` | sm_80 |
 //! | [`e4m3`](crate::fp8::e4m3), [`e5m2`](crate::fp8::e5m2) | 32 | A `Vector` of four | `f32` | sm_89 |
 //! | `i8`, `u8` | 32 | `Vector<[i8; 4]>`, `Vector<[u8; 4]>` | `i32`, which wraps | |

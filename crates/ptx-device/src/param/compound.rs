@@ -1,6 +1,8 @@
 //! Tuples, arrays and `Option`s of parameters.
 
-use core::mem::{ManuallyDrop, MaybeUninit, offset_of, transmute_copy};
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+use core::mem::MaybeUninit;
+use core::mem::{ManuallyDrop, offset_of, transmute_copy};
 
 use crate::layout::Fingerprint;
 use crate::{__bind, Param};

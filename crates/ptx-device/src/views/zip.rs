@@ -1,6 +1,8 @@
 //! Several views under one index.
 
-use super::grid_stride::{Partition, counts};
+use super::grid_stride::Partition;
+#[cfg(any(not(target_os = "cuda"), ptx_with_host))]
+use super::grid_stride::counts;
 use super::view;
 use crate::layout::Fingerprint;
 use crate::{__bind, Param};

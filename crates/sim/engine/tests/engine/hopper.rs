@@ -57,7 +57,8 @@ fn dump(bytes: u32) -> String {
 /// The patterns are the figures under "TMA Swizzle" in the CUDA programming guide.
 #[test]
 fn a_box_is_filled_with_zeros_and_swizzled() {
-    let patterns: [(u32, fn(u32) -> u32); 4] =
+    type Pattern = fn(u32) -> u32;
+    let patterns: [(u32, Pattern); 4] =
         [(12, |_| 0), (8, |y| y / 4 % 2), (16, |y| y / 2 % 4), (32, |y| y % 8)];
     for (swizzle, (width, pattern)) in (0..).zip(patterns) {
         let [tile, _] =
@@ -67,7 +68,7 @@ fn a_box_is_filled_with_zeros_and_swizzled() {
             let expected =
                 if (4..24).contains(&x) && (2..11).contains(&y) { (y - 2) * 100 + x - 4 } else { 0 };
             assert_eq!(
-                tile[(y * width + (x / 4 ^ pattern(y)) * 4 + x % 4) as usize],
+                tile[(y * width + ((x / 4) ^ pattern(y)) * 4 + x % 4) as usize],
                 expected,
                 "{swizzle}: {x}, {y}"
             );
