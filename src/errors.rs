@@ -212,7 +212,9 @@ impl Obstacle {
                 "PTX cannot initialize a cycle; use an index or a function for one of its links"
             }
             Self::Float128 => "use `f64`",
-            Self::NeedsArch { .. } => "compile for that architecture; rustc's option is `-Ctarget-cpu=sm_NN`",
+            Self::NeedsArch { .. } => {
+                "name that architecture in `arch` under `[package.metadata.ptx]`; rustc's option is `-Ctarget-cpu=sm_NN`"
+            }
             Self::TooManyBarriers { .. } => {
                 "each `shared!` has a barrier of its own; declare buffers that change phase together as one tuple"
             }

@@ -53,6 +53,8 @@ impl Input {
 
 pub(super) struct Inputs {
     pub(super) units: Vec<Input>,
+    /// So many of the units, the first, are this crate's.
+    pub(super) own: usize,
     /// Symbols that stay visible in the module, beside the kernels.
     pub(super) exports: Vec<String>,
     /// Whether this is all the code there is. A library's listing may leave symbols undefined.
@@ -64,7 +66,7 @@ impl Inputs {
         let crate_name = crate_info.local_crate_name.as_str();
         let units: Vec<Input> = own.iter().map(|unit| Input::own(crate_name, unit.bytes.clone())).collect();
         let exports = units.iter().flat_map(Input::definitions).cloned().collect();
-        Self { units, exports, is_program: false }
+        Self { units, own: own.len(), exports, is_program: false }
     }
 
     pub(super) fn of_program(
@@ -94,7 +96,7 @@ impl Inputs {
             };
             units.extend(read_rlib(sess, name, path));
         }
-        Self { units, exports, is_program: true }
+        Self { units, own: own.len(), exports, is_program: true }
     }
 
     pub(super) fn kernels(&self) -> impl Iterator<Item = &ptx_abi::Kernel> {

@@ -18,8 +18,8 @@ fn is_instance(kernel: &Kernel) -> bool {
     kernel.typed.as_ref().is_some_and(|typed| typed.instance.is_some())
 }
 
-/// Drops those that the first `own` units do not reach, and refuses two that the host could not tell apart.
-pub(super) fn keep_launched(sess: &Session, inputs: &mut Inputs, own: usize) {
+/// Drops those that the crate's own units do not reach, and refuses two that the host could not tell apart.
+pub(super) fn keep_launched(sess: &Session, inputs: &mut Inputs) {
     let mut instances: Vec<(usize, Kernel)> = Vec::new();
     for (unit, input) in inputs.units.iter_mut().enumerate() {
         let kernels = input.summary.extras.kernels.extract_if(.., |kernel| is_instance(kernel));
@@ -28,7 +28,8 @@ pub(super) fn keep_launched(sess: &Session, inputs: &mut Inputs, own: usize) {
     if instances.is_empty() {
         return;
     }
-    let reached: FxHashSet<&str> = resolve::needed_symbols(sess, inputs, own).into_iter().flatten().collect();
+    let reached: FxHashSet<&str> =
+        resolve::needed_symbols(sess, inputs, inputs.own).into_iter().flatten().collect();
     instances.retain(|(_, kernel)| reached.contains(kernel.name.as_str()));
 
     let mut kept: FxHashMap<_, String> = FxHashMap::default();

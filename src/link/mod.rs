@@ -60,7 +60,7 @@ pub(crate) fn write_outputs(
         Some(&crate_type) => Inputs::of_program(sess, crate_info, crate_type, units, allocator_shim),
         None => Inputs::of_library(crate_info, units),
     };
-    instances::keep_launched(sess, &mut inputs, units.len());
+    instances::keep_launched(sess, &mut inputs);
     let foreign = if inputs.is_program { Foreign::read(sess, &config, &toolkit) } else { Foreign::default() };
     inputs.exports.extend_from_slice(&foreign.imports);
     let linker = Linker { sess, config: &config, toolkit: &toolkit, inputs: &inputs, foreign: &foreign };

@@ -167,7 +167,7 @@ impl Linker<'_> {
 
     /// One module, in which nothing but the roots is visible from outside.
     fn gather<'ll>(&self, context: &'ll Context, machine: &Machine) -> Module<'ll> {
-        let module = resolve::link_reachable(self.sess, context, machine, self.inputs);
+        let module = resolve::link_reachable(self.sess, context, machine, self.inputs, 0);
         let needs_libdevice =
             module.get_functions().any(|function| Node::from(function).name().starts_with(LIBDEVICE_PREFIX));
         // A missing libdevice is reported later, and only if its callers survive.
@@ -271,7 +271,12 @@ impl Linker<'_> {
         // A specialized entry does nothing that its general one does not.
         let general = blocked.iter().filter(|(root, _)| llvm::global_named(&module, root).is_some());
         for (root, obstacle) in general.filter(|(_, obstacle)| reported.insert(obstacle)) {
-            let route = route::find(self.sess, &context, &module, root, obstacle);
+            let mut route = route::find(self.sess, &context, &module, root, obstacle);
+            if !route.iter().any(|step| step.is_local) {
+                let host =
+                    resolve::link_reachable(self.sess, &context, machine, self.inputs, self.inputs.own);
+                route.extend(route::launch_of(self.sess, &context, &host, root));
+            }
             errors::kernel_reaches(self.sess.dcx(), obstacle, &route);
         }
         self.sess.dcx().abort_if_errors();

@@ -16,15 +16,17 @@ use crate::unit::Binding;
 /// A symbol of one unit, as indices into `Inputs::units` and that unit's summary.
 type SymbolId = (usize, usize);
 
+/// `whole` is as for [`needed_symbols`].
 pub(super) fn link_reachable<'ll>(
     sess: &Session,
     context: &'ll Context,
     machine: &Machine,
     inputs: &Inputs,
+    whole: usize,
 ) -> Module<'ll> {
     let program = context.create_module("module");
     machine.adopt(&program);
-    for (input, needed) in inputs.units.iter().zip(needed_symbols(sess, inputs, 0)) {
+    for (input, needed) in inputs.units.iter().zip(needed_symbols(sess, inputs, whole)) {
         if !needed.is_empty() {
             tracing::info!("linking {} symbols of {}", needed.len(), input.crate_name);
             link_symbols(&program, llvm::parse_bitcode_lazily(context, input.bitcode()), |name| {

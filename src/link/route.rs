@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use inkwell::context::Context;
 use inkwell::module::Module;
+use inkwell::values::FunctionValue;
 use ptx_abi::builtins::{OPERATING_SYSTEM, WGMMA};
 use rustc_data_structures::fx::FxHashMap;
 use rustc_hir::def_id::LOCAL_CRATE;
@@ -58,15 +59,42 @@ pub(super) fn find(
         Obstacle::Float128 => touches_f128(user),
         _ => user.named_globals().iter().any(|used| used.name() == symbol),
     };
+    shortest(sess, context, vec![root], is_obstacle).unwrap_or_else(|| steps(sess, context, root, root))
+}
+
+/// Where the user's code comes nearest to launching a library's `kernel`. The module must hold the host's code.
+pub(super) fn launch_of(
+    sess: &Session,
+    context: &Context,
+    module: &Module<'_>,
+    kernel: &str,
+) -> Option<Step> {
+    let kernel = Node::from(llvm::global_named(module, kernel)?);
+    let is_users = |&function: &FunctionValue<'_>| {
+        let mut code = llvm::instructions(function).into_iter();
+        let outermost = code.find_map(|instruction| llvm::source_frames(context, instruction).pop());
+        outermost.is_some_and(|frame| is_local(sess, &frame.file))
+    };
+    let roots = module.get_functions().filter(is_users).map(Node::from).collect();
+    let route = shortest(sess, context, roots, |user| user.named_globals().contains(&kernel))?;
+    route.into_iter().find(|step| step.is_local)
+}
+
+fn shortest<'ll>(
+    sess: &Session,
+    context: &Context,
+    roots: Vec<Node<'ll>>,
+    is_goal: impl Fn(Node<'ll>) -> bool,
+) -> Option<Vec<Step>> {
     // For each symbol seen: the one that uses it, and the instruction or initializer that does.
     let mut reached_by: FxHashMap<Node<'_>, Option<(Node<'_>, Node<'_>)>> =
-        [(root, None)].into_iter().collect();
-    let mut pending = VecDeque::from([root]);
+        roots.iter().map(|&root| (root, None)).collect();
+    let mut pending = VecDeque::from(roots);
     while let Some(global) = pending.pop_front() {
         for user in global.as_function().map_or_else(|| vec![global], llvm::instructions) {
-            if is_obstacle(user) {
+            if is_goal(user) {
                 let chain = std::iter::successors(Some((global, user)), |(global, _)| reached_by[global]);
-                return chain.flat_map(|(global, user)| steps(sess, context, global, user)).collect();
+                return Some(chain.flat_map(|(global, user)| steps(sess, context, global, user)).collect());
             }
             for used in user.named_globals() {
                 reached_by.entry(used).or_insert_with(|| {
@@ -76,7 +104,7 @@ pub(super) fn find(
             }
         }
     }
-    steps(sess, context, root, root)
+    None
 }
 
 /// The largest stack slot of the functions that `root` reaches.
@@ -94,19 +122,19 @@ fn steps(sess: &Session, context: &Context, global: Node<'_>, user: Node<'_>) ->
         return vec![Step { function, span: None, is_local: false }];
     }
     let step = |frame: llvm::SourceFrame| {
-        let known = known_file(sess, &frame.file);
+        let is_local = is_local(sess, &frame.file);
         let span = span_at(sess, &frame.file, frame.line, frame.column);
-        Step {
-            function: frame.function,
-            is_local: span.is_some() && known.is_some_and(|file| file.cnum == LOCAL_CRATE),
-            span,
-        }
+        Step { function: frame.function, is_local: span.is_some() && is_local, span }
     };
     frames.into_iter().map(step).collect()
 }
 
 fn known_file(sess: &Session, path: &str) -> Option<Arc<SourceFile>> {
     sess.source_map().files().iter().find(|file| recorded_path(file) == path).cloned()
+}
+
+fn is_local(sess: &Session, path: &str) -> bool {
+    known_file(sess, path).is_some_and(|file| file.cnum == LOCAL_CRATE)
 }
 
 /// The span of the word at a position of the line tables, outside the standard library.
@@ -127,23 +155,30 @@ fn span_at(sess: &Session, path: &str, line: u32, column: u32) -> Option<Span> {
     Some(Span::with_root_ctxt(low, low + BytePos(length as u32)))
 }
 
-/// The text of a line of PTX, and the source position that the `.loc` before it gives.
+/// The text of a line of PTX, and its place by the `.loc` before it: in the user's code, if it was inlined there.
 pub(super) fn ptx_line<'a>(sess: &Session, ptx: &'a str, number: usize) -> Option<(&'a str, Option<Span>)> {
     let before: Vec<&str> = ptx.lines().take(number).map(str::trim).collect();
-    let span = || {
-        let mut fields = before
-            .iter()
-            .rev()
-            .find_map(|line| line.strip_prefix(".loc"))?
-            .split([' ', '\t', ','])
-            .filter(|f| !f.is_empty());
-        let (file, line, column) =
-            (fields.next()?, fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+    let position = |text: &'a str| {
+        let mut fields = text.split([' ', '\t', ',']).filter(|field| !field.is_empty());
+        Some((fields.next()?, fields.next()?.parse::<u32>().ok()?, fields.next()?.parse::<u32>().ok()?))
+    };
+    // The `.loc` of each call that was inlined comes before those of its body.
+    let mut locations = before.iter().rev().filter_map(|line| line.strip_prefix(".loc"));
+    let frames = std::iter::successors(locations.next(), |inner| {
+        let call = position(inner.split_once("inlined_at")?.1)?;
+        locations.find(|outer| position(outer) == Some(call))
+    });
+    let place = |location: &'a str| {
+        let (file, line, column) = position(location)?;
         let declaration =
             |line: &'a str| line.trim().strip_prefix(".file")?.trim().strip_prefix(file)?.strip_prefix(' ');
-        span_at(sess, &unquote(ptx.lines().find_map(declaration)?)?, line, column)
+        let path = unquote(ptx.lines().find_map(declaration)?)?;
+        // Before `span_at`, which may load the file as one of this crate's.
+        Some((is_local(sess, &path), span_at(sess, &path, line, column)?))
     };
-    Some((before.last()?, span()))
+    let places: Vec<(bool, Span)> = frames.filter_map(place).collect();
+    let chosen = places.iter().find(|(is_local, _)| *is_local).or(places.first());
+    Some((before.last()?, chosen.map(|&(_, span)| span)))
 }
 
 /// Reads a string as LLVM prints it, with octal escapes for bytes outside ASCII.

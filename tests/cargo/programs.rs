@@ -150,6 +150,27 @@ fn what_the_device_would_lack_is_an_error_at_its_line() {
 }
 
 #[test]
+fn what_a_librarys_kernel_cannot_do_is_an_error_at_the_users_line() {
+    let project = Project::made_by_new("borrowed");
+    let manifest = fs::read_to_string(project.path("Cargo.toml")).unwrap();
+    let algorithms = format!("[dependencies.ptx-algorithms]\npath = {:?}\n", root("crates/ptx-algorithms"));
+    project.write("Cargo.toml", format!("{manifest}\n{algorithms}"));
+    project.use_our_versions(".");
+    let failure = |call: &str, arch: &str| {
+        let start = "ptx_device::embed!(); use ptx_algorithms::*; use ptx_device::{Transfer, closure};
+            fn main() { let stream = ptx_host::Device::open(0).unwrap().stream(); let x = stream.zeros(64).unwrap();";
+        project.write("src/main.rs", format!("{start}\n_ = {call}.run(&stream); }}"));
+        failure_of(&mut project.cargo(&format!("ptx build --arch {arch}")))
+    };
+    let product = "matmul(&x, &x, [8; 3]).map(closure!(|_at: [usize; 2], sum: f32| sum))";
+    assert_mentions(&failure(product, "sm_75"), &["a pipeline needs sm_80 or later\n   --> src/main.rs:3:"]);
+    let deep = product.replace(".map", ".with_tiles::<256, 5>().map");
+    assert_mentions(&failure(&deep, "sm_90a"), &["226 KiB", "src/main.rs:3:"]);
+    let narrow = "attention::<32>(&x, &x, &x, Attention { heads: 1, queries: 2, keys: 2, causal: true })";
+    assert_mentions(&failure(narrow, "sm_80"), &["heads of 64 or 128", "src/main.rs:3:"]);
+}
+
+#[test]
 fn a_dependency_for_the_host_alone_is_named_with_the_lines_that_keep_it_there() {
     let project = Project::of_values("pulled", "fn values() -> [u32; 1] { [1] }");
     let manifest =

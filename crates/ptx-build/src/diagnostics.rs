@@ -7,6 +7,7 @@ use serde_json::Value;
 
 pub(crate) struct Diagnostic {
     is_error: bool,
+    is_note: bool,
     /// The name of a lint, or the number of an error.
     code: Option<String>,
     /// The file and the line, from 1.
@@ -30,6 +31,7 @@ impl Diagnostic {
         let primary = json["spans"].as_array()?.iter().find(|span| span["is_primary"] == true);
         Some(Self {
             is_error: level.starts_with("error"),
+            is_note: level == "note",
             code: json["code"]["code"].as_str().map(String::from),
             location: primary.and_then(|span| {
                 Some((span["file_name"].as_str()?.into(), span["line_start"].as_u64()? as usize))
@@ -44,9 +46,10 @@ impl Diagnostic {
     }
 }
 
-/// The errors, or the log if there are none.
+/// The errors, or the log if there are none. Where a library's constant fails, only a note gives the user's line.
 pub(crate) fn failure(diagnostics: &[Diagnostic], log: &str, arch: &str) -> String {
-    let errors: String = diagnostics.iter().filter_map(Diagnostic::as_error).collect();
+    let groups = diagnostics.chunk_by(|_, next| next.is_note).filter(|group| group[0].is_error);
+    let errors: String = groups.flatten().map(|diagnostic| diagnostic.rendered.as_str()).collect();
     let text = if errors.is_empty() { format!("{}\n", log.trim_end()) } else { errors };
     format!("{text}error: could not compile the kernels for {arch}")
 }

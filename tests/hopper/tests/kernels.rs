@@ -152,6 +152,11 @@ fn bad_arguments_are_named_and_a_panic_arrives() {
         let sizes = Attention { heads: 2, queries: 4, keys: 4, causal: false };
         assert_fails(attention::<64>(&whole, &a, &whole, sizes).run(stream), &["`k`", "513", "[2, 4, 64]"]);
         assert_fails(attention::<64>(&whole, &whole, &shifted, sizes).run(stream), &["`v`", "16 bytes"]);
+        let none = a.slice(..0);
+        assert_fails(
+            attention::<64>(&whole, &none, &none, Attention { keys: 0, ..sizes }).run(stream),
+            &["one key"],
+        );
         let layer = |sizes| {
             matmul(&whole, &whole, sizes)
                 .with_tiles::<64, 2>()

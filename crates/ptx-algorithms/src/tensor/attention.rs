@@ -179,6 +179,9 @@ pub fn attention<'a, const HEAD: usize>(
                 return Err(refuse("attention", name, why.to_owned()));
             }
         }
+        if keys == 0 && !q.is_empty() {
+            return Err(refuse("attention", "k", "there must be at least one key".to_owned()));
+        }
         let reach = keys as i64 - if causal { queries as i64 - 1 } else { 0 };
         let problem = Problem {
             queries: queries as u32,

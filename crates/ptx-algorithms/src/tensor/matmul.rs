@@ -106,9 +106,19 @@ impl<'a, const TRANSPOSED: bool, const WIDTH: usize, const STAGES: usize>
 
     /// Chooses the columns of a tile, which are 64, 128, 192 or 256, and the stages of its pipeline. Narrow tiles give a
     /// small product more blocks.
+    // Once it is inlined, rustc no longer says who called it with bad numbers.
+    #[inline(never)]
     pub fn with_tiles<const COLUMNS: usize, const RING: usize>(
         self,
     ) -> Matmul<'a, TRANSPOSED, COLUMNS, RING> {
+        const {
+            assert!(matches!(COLUMNS, 64 | 128 | 192 | 256), "a tile has 64, 128, 192 or 256 columns");
+            let bytes = RING * (HEIGHT + COLUMNS) * DEPTH * size_of::<bf16>();
+            assert!(
+                RING >= 2 && bytes <= 226 << 10,
+                "there must be 2 stages or more, of at most 226 KiB in all"
+            );
+        }
         Matmul { a: self.a, b: self.b, sizes: self.sizes }
     }
 

@@ -257,6 +257,7 @@ impl<S: Stage> Consumer<S> {
         factors: impl Fn(&S) -> (&Swizzled<T, K, M, TA>, &Swizzled<T, N, K, TB>),
     ) {
         const { assert!(M.is_multiple_of(64), "the left factor has 64 rows for each consumer") };
+        const { sums::check_product::<T>([M, N, K], [TA, TB]) };
         assert!(
             thread::count_in_block() / WARPGROUP - 1 <= M / 64,
             "the left factor needs 64 rows for each consumer"

@@ -105,11 +105,21 @@ impl Stored {
     }
 }
 
-const fn check_order<T>(is_across: bool) {
+/// Refuses a product that the hardware lacks; `m` is 0 for a factor in registers. It is for the function that the user calls, since rustc names only the
+/// caller of the function in which a constant fails.
+pub(super) const fn check_product<T: Element>([m, n, k]: [usize; 3], [left, right]: [bool; 2]) {
     assert!(
-        !is_across || size_of::<T>() == 2,
+        (!left && right) || size_of::<T>() == 2,
         "unless the elements have 16 bits, the right factor must be transposed and the left one must not"
     );
+    assert!(
+        !T::IS_INTEGER || n <= 24 || n.is_multiple_of(16),
+        "above 24, integer products have columns in sixteens"
+    );
+    if m > 0 {
+        Lines::of::<T>(k, m, left);
+    }
+    Lines::of::<T>(n, k, right);
 }
 
 impl<S: Copy, const N: usize> Sums<S, N> {
@@ -131,6 +141,7 @@ impl<S: Copy, const N: usize> Sums<S, N> {
         a: &Held<T, K>,
         b: &Swizzled<T, N, K, TRANSPOSED>,
     ) {
+        const { check_product::<T>([0, N, K], [false, TRANSPOSED]) };
         let mut held = *a;
         // SAFETY: only a consumer has a tile, and `Pipeline::run` has its warpgroup make this same call.
         unsafe {
@@ -161,7 +172,6 @@ impl<S: Copy, const N: usize> Sums<S, N> {
         (a, first_row): (&Swizzled<T, K, M, TA>, u32),
         b: &Swizzled<T, N, K, TB>,
     ) {
-        const { check_order::<T>(TA) };
         let a = Stored { address: address(a), lines: const { Lines::of::<T>(K, M, TA) }, is_across: TA };
         let loaded = |step: u32| {
             let (rows, matrix) = (first_row + 16 * (warp::index() as u32 % 4), warp::lane_id() / 8);
@@ -194,13 +204,6 @@ impl<S: Copy, const N: usize> Sums<S, N> {
         descriptor: impl Fn(u32) -> u64,
         b: &Swizzled<T, N, K, TB>,
     ) {
-        const { check_order::<T>(!TB) };
-        const {
-            assert!(
-                !T::IS_INTEGER || N <= 24 || N.is_multiple_of(16),
-                "above 24, integer products have columns in sixteens"
-            )
-        };
         let b = Stored { address: address(b), lines: const { Lines::of::<T>(N, K, TB) }, is_across: !TB };
         if !has_wgmma() {
             warp::sync();

@@ -48,6 +48,15 @@ impl Arch {
         self.0
     }
 
+    /// Whether it runs PTX for this target. With `a` that is for one architecture, and with `f` for one family.
+    pub(crate) fn runs(self, target: u32, suffix: Option<char>) -> bool {
+        match suffix {
+            Some('a') => self.0 == target,
+            Some(_) => self.0 >= target && self.0 / 10 == target / 10,
+            None => self.0 >= target,
+        }
+    }
+
     /// The most shared memory that a block can opt in to.
     pub fn shared_bytes_per_block(self) -> u32 {
         let kibibytes = match self.0 {

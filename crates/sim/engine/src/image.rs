@@ -93,7 +93,7 @@ pub fn cubin(image: &[u8], device: Arch, or_nearest: bool) -> Result<Option<Cow<
         return Ok(None);
     }
     let number = u64::from(device.number());
-    let fits = |entry: &Entry<'_>| or_nearest || (number / 10 * 10..=number).contains(&entry.arch);
+    let fits = |entry: &Entry<'_>| or_nearest || (entry.runs_on(device) && entry.arch / 10 == number / 10);
     nearest_entry(contents(image)?, CUBIN, device)?.filter(fits).map(|entry| entry.unpacked()).transpose()
 }
 
@@ -124,12 +124,19 @@ fn nearest_entry(mut rest: &[u8], kind: u64, device: Arch) -> Result<Option<Entr
         rest = after;
     }
     Ok(entries.into_iter().max_by_key(|entry| match entry.arch {
-        arch if arch <= device.number().into() => (true, arch),
+        arch if entry.runs_on(device) => (true, arch),
         arch => (false, u64::MAX - arch),
     }))
 }
 
 impl<'a> Entry<'a> {
+    fn runs_on(&self, device: Arch) -> bool {
+        const SUFFIXES: [(u64, char); 2] = [(0x10_0000, 'a'), (0x20_0000, 'f')];
+        let flags = field(self.header, 40, 8).unwrap_or(0);
+        let suffix = SUFFIXES.into_iter().find_map(|(flag, suffix)| (flags & flag != 0).then_some(suffix));
+        u32::try_from(self.arch).is_ok_and(|target| device.runs(target, suffix))
+    }
+
     fn unpacked(&self) -> Result<Cow<'a, [u8]>> {
         const LZ4: u64 = 0x2000;
         const ZSTD: u64 = 0x8000;

@@ -44,7 +44,7 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn set_registers(&mut self) -> Result<()> {
-        self.ensure(self.unit.is_specific, "it needs a `.target` that ends in `a` or `f`")?;
+        self.ensure(self.unit.suffix.is_some(), "it needs a `.target` that ends in `a` or `f`")?;
         let (raises, _, count) =
             (self.required(&[("inc", true), ("dec", false)])?, self.ty(&[U32])?, self.immediate()?);
         self.ensure(
@@ -56,7 +56,7 @@ impl Decoder<'_, '_> {
 
     pub(super) fn wgmma(&mut self) -> Result<()> {
         self.ensure(
-            self.unit.is_specific && self.unit.dialect.target.number() == 90,
+            self.unit.suffix.is_some() && self.unit.dialect.target.number() == 90,
             "it needs `.target sm_90a`",
         )?;
         let actions = ["mma_async", "fence", "commit_group", "wait_group"];

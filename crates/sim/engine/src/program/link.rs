@@ -62,6 +62,13 @@ pub(super) fn load(
             format!("the PTX is for {}, which is newer than the device's {arch}", unit.dialect.target);
         return Err(LoadError::at(unit.target_line, message));
     }
+    if let Some(unit) = units.iter().find(|unit| !arch.runs(unit.dialect.target.number(), unit.suffix)) {
+        let (target, suffix) = (unit.dialect.target, unit.suffix.unwrap_or_default());
+        return Err(LoadError::new(
+            LoadErrorKind::NoPtx,
+            format!("an {arch} cannot run PTX for {target}{suffix}"),
+        ));
+    }
     let symbols = units.iter().map(|unit| unit.symbols.len()).sum();
     let module = Module {
         memory: memory.clone(),
@@ -286,7 +293,7 @@ impl<'a> Linker<'a, '_> {
     fn place_variable(&mut self, symbol: &Symbol<'_>, variable: &Variable) -> Result<Option<Placement>> {
         let Variable { space, size, align, managed, .. } = *variable;
         if space == Space::Shared {
-            let has_descriptors = self.units.iter().any(|unit| unit.is_specific);
+            let has_descriptors = self.units.iter().any(|unit| unit.suffix.is_some());
             // All `.extern` arrays without a size are the same memory, which the launch sizes.
             let (shared, size) = (&mut self.module.shared, (symbol.is_defined() || size > 0).then_some(size));
             let same =

@@ -72,8 +72,8 @@ impl Symbol<'_> {
 
 pub(crate) struct Unit<'a> {
     pub dialect: Dialect,
-    /// Its target has a suffix, as `sm_90a` does.
-    pub is_specific: bool,
+    /// Its target's, such as the `a` of `sm_90a`.
+    pub suffix: Option<char>,
     pub target_line: u32,
     pub symbols: Vec<Symbol<'a>>,
     pub by_name: FxHashMap<&'a str, SymbolId>,
@@ -85,12 +85,12 @@ impl<'a> Unit<'a> {
         let lexer = &mut Lexer::new(text);
         let version = version(lexer)?;
         let target_line = lexer.line;
-        let (dialect, is_specific) = dialect(lexer, version)?;
+        let (dialect, suffix) = dialect(lexer, version)?;
         if !lexer.eat_dot("address_size") || lexer.count()? != 64 {
             return Err(LoadError::at(target_line, "`.address_size 64` must follow `.target`"));
         }
         let (symbols, by_name, files) = Default::default();
-        let mut unit = Self { dialect, is_specific, target_line, symbols, by_name, files };
+        let mut unit = Self { dialect, suffix, target_line, symbols, by_name, files };
         while lexer.token != Token::End {
             unit.item(lexer)?;
         }
@@ -293,7 +293,7 @@ fn version(lexer: &mut Lexer<'_>) -> Result<Version> {
     Ok(if version == Version(5, 1) { Version(6, 0) } else { version })
 }
 
-fn dialect(lexer: &mut Lexer<'_>, version: Version) -> Result<(Dialect, bool)> {
+fn dialect(lexer: &mut Lexer<'_>, version: Version) -> Result<(Dialect, Option<char>)> {
     let line = lexer.line;
     if !lexer.eat_dot("target") {
         return Err(lexer.expected("`.target`"));
@@ -304,7 +304,7 @@ fn dialect(lexer: &mut Lexer<'_>, version: Version) -> Result<(Dialect, bool)> {
     let target = Arch::parse_target(&name).filter(|_| Dialect::has_target_name(&name));
     let target = target.ok_or_else(|| LoadError::at(line, format!("unknown target `{name}`")))?;
     let dialect = Dialect { version, target };
-    dialect.require(&name, line).map(|()| (dialect, name.ends_with(['a', 'f'])))
+    dialect.require(&name, line).map(|()| (dialect, name.chars().last().filter(char::is_ascii_alphabetic)))
 }
 
 fn block_size(lexer: &mut Lexer<'_>) -> Result<[u32; 3]> {

@@ -147,6 +147,21 @@ fn a_fatbin_gives_the_newest_ptx_that_the_device_runs() {
 }
 
 #[test]
+fn ptx_with_a_suffix_runs_only_on_its_architecture_or_family() {
+    let targets = ["80", "90a", "100f"].map(|sm| format!("-gencode=arch=compute_{sm},code=compute_{sm}"));
+    let fatbin = nvcc("architecture.cu", &["-fatbin", &targets[0], &targets[1], &targets[2]]);
+    let text = |device| image::texts(&fatbin, Arch::parse(device).unwrap()).unwrap()[0].to_string();
+    for (device, target) in [("sm_89", "80"), ("sm_90", "90a"), ("sm_103", "100f"), ("sm_120", "80")] {
+        assert!(text(device).contains(&format!(".target sm_{target}\n")), "{device}");
+    }
+    let refusal = load(&[&text("sm_90")], "sm_100").err().unwrap();
+    assert_eq!(
+        (refusal.kind, &*refusal.message),
+        (LoadErrorKind::NoPtx, "an sm_100 cannot run PTX for sm_90a")
+    );
+}
+
+#[test]
 fn machine_code_alone_is_refused_with_advice() {
     let error = image::texts(&assemble(&kernel("", ""), "sm_90"), Arch::DEFAULT).unwrap_err();
     assert!(error.kind == LoadErrorKind::NoPtx && error.message.contains("load the fatbin"));
