@@ -16,6 +16,7 @@ pub(crate) const IN_PLACE_ATTRIBUTE: &str = "ptx-in-place";
 
 struct Uses {
     local: Local,
+    is_mutable: bool,
     is_borrowed: bool,
     may_change: bool,
 }
@@ -27,7 +28,10 @@ impl<'tcx> Visitor<'tcx> for Uses {
         }
         match context {
             PlaceContext::NonMutatingUse(Use::SharedBorrow) => self.is_borrowed = true,
-            // A callee may change what is moved into it, and a raw pointer can be cast.
+            // Optimized MIR has this for a reference that is cast. `addr_of!` says that it allows no write, but code
+            // that writes anyway will have declared the parameter `mut`.
+            PlaceContext::NonMutatingUse(Use::RawBorrow) if !self.is_mutable => self.is_borrowed = true,
+            // A callee may change what is moved into it.
             PlaceContext::MutatingUse(_) | PlaceContext::NonMutatingUse(Use::Move | Use::RawBorrow) => {
                 self.may_change = true;
             }
@@ -48,7 +52,8 @@ pub(crate) fn mark<'tcx>(
     for (place, (local, arg)) in
         (0..).map(AttributeLoc::Param).zip(passed).filter(|(_, (_, arg))| arg.is_indirect())
     {
-        let mut uses = Uses { local, is_borrowed: false, may_change: false };
+        let is_mutable = body.local_decls[local].mutability.is_mut();
+        let mut uses = Uses { local, is_mutable, is_borrowed: false, may_change: false };
         uses.visit_body(body);
         let is_frozen = arg.layout.ty.is_freeze(tcx, ty::TypingEnv::fully_monomorphized());
         let marks: &[&str] = match function.get_string_attribute(place, ORIGINS_ATTRIBUTE) {

@@ -28,8 +28,11 @@ pub unsafe extern "ptx-kernel" fn k(_empty: (), to: u32, maps: [Map; 2]) {
 
 #[test]
 fn a_borrowed_parameter_stays_in_place_and_assembly_raises_the_version() {
-    for level in ["-Copt-level=0", "-Copt-level=3"] {
-        let compiled = compile(TENSOR_COPY, &["-Ctarget-cpu=sm_90", ASM, level]);
+    let inlined = TENSOR_COPY.replace("inline(never)", "inline(always)");
+    for (source, level) in
+        [(TENSOR_COPY, "-Copt-level=0"), (TENSOR_COPY, "-Copt-level=3"), (&inlined, "-Copt-level=3")]
+    {
+        let compiled = compile(source, &["-Ctarget-cpu=sm_90", ASM, level]);
         let ptx = compiled.ptx();
         assert_mentions(&ptx, &["\n.version 8.6\n", "cvta.param"]);
         assert!(!ptx.contains(".local .align 64"), "{ptx}");
