@@ -358,6 +358,9 @@ pub(crate) fn tool_failed(
     if output.contains("Unsupported .version") || output.contains("is not defined for option 'gpu-name'") {
         diag.help(format!("`{}` is too old for this architecture; install CUDA 13", tool.display()));
     }
+    if output.contains("Insufficient registers") {
+        diag.help("the threads of `min_blocks` blocks share 65,536 registers; state fewer of them, or keep fewer sums");
+    }
     diag.emit_fatal()
 }
 

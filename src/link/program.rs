@@ -21,7 +21,7 @@ use super::{
 use crate::abi::kernel::{OLD_PARAM_LIMIT, params_bound};
 use crate::arch::PtxVersion;
 use crate::config::Config;
-use crate::errors::{self, Obstacle};
+use crate::errors::{self, Obstacle, Step};
 use crate::llvm::{self, Machine, Node};
 use crate::passes::analysis::call_graph::CallGraph;
 use crate::passes::builtins::{large_shared, spaces};
@@ -135,20 +135,36 @@ impl Linker<'_> {
         let mut warned = FxHashSet::default();
         for remark in remarks {
             let obstacle = Obstacle::Slow { why: remark.why.to_owned(), instruction: remark.instruction };
-            let is_meant = |name: &&String| {
-                remark.function.is_none_or(|it| it.starts_with(&*names::legal_spelling(name)))
-            };
-            let kernel = self
-                .inputs
-                .kernels()
-                .map(|kernel| &kernel.name)
-                .filter(is_meant)
-                .max_by_key(|name| name.len());
+            let kernels = || self.inputs.kernels().map(|kernel| kernel.name.as_str());
+            let is_named =
+                |name: &&str| remark.function.is_some_and(|it| it.starts_with(&*names::legal_spelling(name)));
+            // It may also name a function that the kernel calls.
+            let has_instruction =
+                |name: &&str| route::find(self.sess, &context, &module, name, &obstacle).is_some();
+            let kernel = kernels().filter(is_named).max_by_key(|name| name.len());
+            let kernel = kernel.or_else(|| kernels().find(has_instruction));
             if warned.insert((kernel, remark.why)) {
-                let route = kernel.map(|kernel| route::find(self.sess, &context, &module, kernel, &obstacle));
+                let route = kernel.map(|kernel| self.route(&context, &module, kernel, &obstacle));
                 errors::kernel_is_slow(self.sess.dcx(), &obstacle, &route.unwrap_or_default());
             }
         }
+    }
+
+    /// The way from a root to an obstacle. For a library's kernel it goes on to where the user's code launches it.
+    fn route(&self, context: &Context, module: &Module<'_>, root: &str, obstacle: &Obstacle) -> Vec<Step> {
+        let mut route = route::find(self.sess, context, module, root, obstacle)
+            .unwrap_or_else(|| route::start(self.sess, context, module, root));
+        if !route.iter().any(|step| step.is_local) {
+            let host = resolve::link_reachable(
+                self.sess,
+                context,
+                &Machine::portable(),
+                self.inputs,
+                self.inputs.own,
+            );
+            route.extend(route::launch_of(self.sess, context, &host, root));
+        }
+        route
     }
 
     /// Links the program once more, to find the panic checks that outlast optimization.
@@ -253,7 +269,7 @@ impl Linker<'_> {
         let module = self.gather(&context, &Machine::portable());
         if let Some((root, name)) = obstacles::unselectable_intrinsic(&module, reason) {
             let obstacle = Obstacle::Unselectable { name, arch: self.config.arch.name };
-            let route = route::find(self.sess, &context, &module, &root, &obstacle);
+            let route = self.route(&context, &module, &root, &obstacle);
             errors::kernel_reaches(self.sess.dcx(), &obstacle, &route);
             std::process::exit(1);
         }
@@ -271,12 +287,7 @@ impl Linker<'_> {
         // A specialized entry does nothing that its general one does not.
         let general = blocked.iter().filter(|(root, _)| llvm::global_named(&module, root).is_some());
         for (root, obstacle) in general.filter(|(_, obstacle)| reported.insert(obstacle)) {
-            let mut route = route::find(self.sess, &context, &module, root, obstacle);
-            if !route.iter().any(|step| step.is_local) {
-                let host =
-                    resolve::link_reachable(self.sess, &context, machine, self.inputs, self.inputs.own);
-                route.extend(route::launch_of(self.sess, &context, &host, root));
-            }
+            let route = self.route(&context, &module, root, obstacle);
             errors::kernel_reaches(self.sess.dcx(), obstacle, &route);
         }
         self.sess.dcx().abort_if_errors();

@@ -29,7 +29,7 @@ pub(super) fn find(
     module: &Module<'_>,
     root: &str,
     obstacle: &Obstacle,
-) -> Vec<Step> {
+) -> Option<Vec<Step>> {
     let symbol = match obstacle {
         Obstacle::Undefined(name)
         | Obstacle::ThreadLocal(name)
@@ -59,7 +59,13 @@ pub(super) fn find(
         Obstacle::Float128 => touches_f128(user),
         _ => user.named_globals().iter().any(|used| used.name() == symbol),
     };
-    shortest(sess, context, vec![root], is_obstacle).unwrap_or_else(|| steps(sess, context, root, root))
+    shortest(sess, context, vec![root], is_obstacle)
+}
+
+/// The route that ends where it starts, for when [`find`] has none.
+pub(super) fn start(sess: &Session, context: &Context, module: &Module<'_>, root: &str) -> Vec<Step> {
+    let root = Node::from(llvm::global_named(module, root).expect("a root is in the module"));
+    steps(sess, context, root, root)
 }
 
 /// Where the user's code comes nearest to launching a library's `kernel`. The module must hold the host's code.

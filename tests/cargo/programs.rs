@@ -153,7 +153,8 @@ fn what_the_device_would_lack_is_an_error_at_its_line() {
 fn what_a_librarys_kernel_cannot_do_is_an_error_at_the_users_line() {
     let project = Project::made_by_new("borrowed");
     let manifest = fs::read_to_string(project.path("Cargo.toml")).unwrap();
-    let algorithms = format!("[dependencies.ptx-algorithms]\npath = {:?}\n", root("crates/ptx-algorithms"));
+    let algorithms =
+        concat!("[dependencies.ptx-algorithms]\nversion = \"=", env!("CARGO_PKG_VERSION"), "\"\n");
     project.write("Cargo.toml", format!("{manifest}\n{algorithms}"));
     project.use_our_versions(".");
     let failure = |call: &str, arch: &str| {

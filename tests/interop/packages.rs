@@ -72,6 +72,17 @@ fn nvcc_launches_rust_kernels() {
 }
 
 #[test]
+fn the_header_states_a_cluster_and_leaves_out_a_pipeline() {
+    let source = "use ptx_device::{kernel, pipeline::*}; ptx_device::embed!();
+        #[kernel(cluster = 4)] pub fn together() {}
+        #[kernel] pub fn staged(_ring: Pipeline<Swizzled<i8, 64, 64>, 2>) {}";
+    let output = build_library(&package("staging", "", source).path("")).output().unwrap();
+    assert_mentions(&String::from_utf8_lossy(&output.stderr), &["C++ cannot call the kernel `staged`"]);
+    let header = std::fs::read_to_string(built("staging.h")).unwrap();
+    assert!(header.contains("whole clusters of 4 x 1 x 1 blocks") && !header.contains("staged"), "{header}");
+}
+
+#[test]
 fn nvcc_launches_the_kernels_of_a_debug_build() {
     succeed(&mut build_debug_library(&root("tests/interop/kernels")));
     let folder = compile_launches(&target_dir().join("debug/libmixed_bag.a"));

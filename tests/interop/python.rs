@@ -54,6 +54,10 @@ fn kernels_take_the_arrays_of_other_projects() {
 #[test]
 fn a_kernel_that_python_cannot_call_is_a_warning() {
     assert_mentions(&INSTALLED.1, &["Python cannot call the kernel `left_out`", "`_values`", "Unordered"]);
+    assert_mentions(
+        &INSTALLED.1,
+        &["`with_pipeline`: for its parameter `_ring`, only Rust", "`_maps`, only Rust"],
+    );
 }
 
 #[test]

@@ -151,6 +151,11 @@ fn launch_rules(kernel: &Kernel, error: Option<String>) -> String {
             .then(|| format!("Its grid and block must be {}-dimensional.", typed.dimensions)),
     );
     rules.extend(
+        typed
+            .cluster
+            .map(|[x, y, z]| format!("Its grid must be in whole clusters of {x} x {y} x {z} blocks.")),
+    );
+    rules.extend(
         error
             .filter(|error| error != "void")
             .map(|error| format!("It may fail with an error of the type {error}.")),

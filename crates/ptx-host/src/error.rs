@@ -47,7 +47,8 @@ pub enum Error {
     CubinOnSimulator,
 
     #[error(
-        "the module is for {module}, which this {device} device cannot run; compile it with -Ctarget-cpu={device}"
+        "the module is for {module}, which this {device} device cannot run; add {device} to `arch` under \
+         [package.metadata.ptx], or compile it with -Ctarget-cpu={device}"
     )]
     WrongArchitecture { module: String, device: String },
 

@@ -11,5 +11,5 @@ mod view;
 pub mod wheel;
 
 pub use crate::element::{Class, Element, Number};
-pub use crate::signature::{Access, Buffer, Kind, Member, Signature, Variant};
+pub use crate::signature::{Access, Buffer, Kind, Member, Signature, Variant, needs_rust};
 pub use crate::view::{Cut, View};

@@ -87,6 +87,18 @@ impl Signature {
     }
 }
 
+/// Whether a value holds a tensor map or a pipeline, which only the typed launcher can make.
+pub fn needs_rust(types: &Types, name: &str) -> bool {
+    let holds_one = |ty: &ptx_abi::Type| match ty.kind {
+        TypeKind::Pointer { .. } | TypeKind::Slice { .. } => false,
+        _ => {
+            let elements = ty.elements.iter().map(|element| element.rust_type.as_str());
+            ty.kind.parts().into_iter().chain(elements).any(|part| needs_rust(types, part))
+        }
+    };
+    name.starts_with("ptx_device::pipeline::") || find(types, name).is_ok_and(holds_one)
+}
+
 fn member(types: &Types, name: &str, ty: &str, offset: u64) -> Result<Member, String> {
     let size = find(types, ty)?.size as usize;
     Ok(Member { name: name.to_owned(), offset: offset as usize, size, kind: kind(types, ty)? })
@@ -109,6 +121,9 @@ fn kind(types: &Types, name: &str) -> Result<Kind, String> {
     let buffer = |buffer: Buffer, access: Access| {
         Ok(Kind::Buffer(buffer, access, Element::of(types, pointee(types, name)?)?))
     };
+    if needs_rust(types, name) {
+        return Err(format!("only Rust can pass `{name}`"));
+    }
     if let Some(view) = View::of(name) {
         return buffer(
             Buffer::View(view),

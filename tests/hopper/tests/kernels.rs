@@ -86,15 +86,17 @@ fn a_layer_has_transposed_weights_and_an_epilogue() {
 
 fn check_attention<const HEAD: usize>(stream: &Arc<CudaStream>) {
     let cases = [
-        (1, 1, 1, true),
-        (2, 130, 130, true),
-        (2, 70, 515, false),
-        (1, 200, 75, true),
-        (1, 3, 300, true),
-        (0, 5, 5, false),
+        (1, 1, 1, true, 6.0),
+        (2, 130, 130, true, 6.0),
+        (2, 70, 515, false, 6.0),
+        (1, 200, 75, true, 6.0),
+        (1, 3, 300, true, 6.0),
+        (0, 5, 5, false, 6.0),
+        (1, 20, 300, false, 1e7),
+        (1, 20, 300, true, 1e12),
     ];
-    for (heads, queries, keys, causal) in cases {
-        let (q, q_buffer) = numbers(stream, heads * queries * HEAD, 6.0, 6);
+    for (heads, queries, keys, causal, most) in cases {
+        let (q, q_buffer) = numbers(stream, heads * queries * HEAD, most, 6);
         let [(k, k_buffer), (v, v_buffer)] =
             [7, 8].map(|seed| numbers(stream, heads * keys * HEAD, 1.5, seed));
         let sizes = Attention { heads, queries, keys, causal };
@@ -105,8 +107,9 @@ fn check_attention<const HEAD: usize>(stream: &Arc<CudaStream>) {
                 if causal { (row % queries + 1 + keys).saturating_sub(queries) } else { keys },
             );
             let score = |key: usize| (0..HEAD).map(|x| q[row * HEAD + x] * k[key * HEAD + x]).sum::<f64>();
-            let weights =
-                Vec::from_iter((first..first + seen).map(|key| (score(key) / (HEAD as f64).sqrt()).exp()));
+            let top = (first..first + seen).map(score).fold(f64::MIN, f64::max);
+            let weight = |key| ((score(key) - top) / (HEAD as f64).sqrt()).exp();
+            let weights = Vec::from_iter((first..first + seen).map(weight));
             let total: f64 = weights.iter().sum();
             Vec::from_iter((0..HEAD).map(|x| {
                 (first..).zip(&weights).map(|(key, weight)| weight / total * v[key * HEAD + x]).sum()

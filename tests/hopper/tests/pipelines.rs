@@ -146,6 +146,34 @@ fn sum_columns(
 #[kernel]
 fn take_two(_first: Pipeline<Weights, 2>, _second: Pipeline<Weights, 2>) {}
 
+/// Its stages fit an sm_90, but not beside the buffer.
+#[kernel(block = 256)]
+fn crowded(pipeline: Pipeline<Swizzled<i8, 128, 128>, 14>, output: &[PlainCell<i32>]) {
+    let buffer = ptx_device::shared::raw::uninit!([i32; 1000]).cast::<i32>();
+    // SAFETY: each thread has an element, and all make the same calls.
+    unsafe {
+        let own = buffer.add(thread::index_in_block());
+        own.write_volatile(7);
+        output[thread::index_in_block()].set(own.read_volatile());
+        pipeline.run(|_| {}, |_| {});
+    }
+}
+
+#[test]
+fn only_an_sm_90_needs_room_for_all_stages() {
+    on_each_gpu(|stream| {
+        let mut output = stream.zeros::<i32>(256).unwrap();
+        let result = crowded((), &mut output).run(stream, Shape::grid(1));
+        if stream.context().compute_capability().unwrap().0 == 9 {
+            assert!(matches!(result, Err(ptx_host::Error::Shape { .. })), "{result:?}");
+            assert_fails(result, &["shared memory"]);
+        } else {
+            result.unwrap();
+            assert_eq!(stream.download(&output).unwrap(), [7; 256]);
+        }
+    });
+}
+
 #[test]
 fn a_launch_names_the_limit_that_a_tensor_is_past() {
     on_each_gpu(|stream| {

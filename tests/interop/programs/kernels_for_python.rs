@@ -118,3 +118,11 @@ pub struct Unordered(u8, u32);
 
 #[kernel]
 pub fn left_out(_values: &[Unordered]) {}
+
+type Tile = ptx_device::pipeline::Swizzled<f16, 64, 64>;
+
+#[kernel]
+pub fn with_pipeline(_ring: ptx_device::pipeline::Pipeline<Tile, 2>) {}
+
+#[kernel]
+pub fn with_maps(_maps: [Option<ptx_device::pipeline::TensorMap<Tile>>; 2]) {}

@@ -139,9 +139,15 @@ fn weigh_values<const HEAD: usize>(
             let shrink =
                 combine(core::mem::replace(&mut top, greatest), greatest, |old, new| fast::exp2(old - new));
             total = combine(total, shrink, |total, shrink| total * shrink);
+            // `top` is a rounded product, and the fused one below is not. The weights have their difference in common,
+            // but for a huge score it would take them out of range.
+            let mut scale = problem.scale;
+            if warp::any(top.elements().iter().any(|(_, top)| top.abs() > (1 << 24) as f32)) {
+                scores.update(|_, group| group.map(|_, score| score * scale));
+                scale = 1.0;
+            }
             scores.update(|_, group| {
-                let weights =
-                    combine(group, top, |score, top| fast::exp2(score.mul_add(problem.scale, -top)));
+                let weights = combine(group, top, |score, top| fast::exp2(score.mul_add(scale, -top)));
                 total = combine(total, weights, |total, weight| total + weight);
                 weights
             });
@@ -162,7 +168,8 @@ fn weigh_values<const HEAD: usize>(
 /// `softmax(q kᵀ / √HEAD) v` for each head. `HEAD` is 64 or 128. It needs sm_80, and is fastest on sm_90a.
 ///
 /// The buffers hold one head after another, in rows of `HEAD` elements, and are aligned to 16 bytes. The result is laid
-/// out as `q` is. A query that sees no key gives zeros.
+/// out as `q` is. A query that sees no key gives zeros. A value that is not finite also spoils queries that the mask
+/// hides it from, and the sum of a column of `v` must fit `f32`.
 #[doc(alias = "scaled_dot_product_attention", alias = "flash_attention")]
 pub fn attention<'a, const HEAD: usize>(
     q: &'a dyn DevicePtr<bf16>,

@@ -122,7 +122,8 @@ impl<'a, const TRANSPOSED: bool, const WIDTH: usize, const STAGES: usize>
         Matmul { a: self.a, b: self.b, sizes: self.sizes }
     }
 
-    /// `m` rows of `n` elements: what `finish` makes of each one's `[column, row]` and its sum.
+    /// `m` rows of `n` elements: what `finish` makes of each one's `[column, row]` and its sum. It must not wait for
+    /// other threads.
     #[doc(alias = "epilogue")]
     pub fn map<T: Element>(
         self,

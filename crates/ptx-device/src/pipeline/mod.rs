@@ -91,8 +91,10 @@ tuples!((0 A, 1 B) (0 A, 1 B, 2 C) (0 A, 1 B, 2 C, 3 D));
 
 /// A kernel's parameter: a ring of `STAGES` stages in dynamic shared memory. The host passes `()` for it.
 ///
-/// The stages may take 226 KiB. A GPU with less than they need uses as many of them as fit.
-pub struct Pipeline<'a, S: Stage, const STAGES: usize>(PhantomData<&'a mut S>);
+/// The stages may take 226 KiB. An sm_90 must have room for all, and any other GPU uses as many of them as fit.
+// The byte puts it in the manifest, where the bindings for other languages see it.
+#[repr(C)]
+pub struct Pipeline<'a, S: Stage, const STAGES: usize>(u8, PhantomData<&'a mut S>);
 
 impl<S: Stage, const STAGES: usize> Pipeline<'_, S, STAGES> {
     const SHARED_BYTES: usize = {
@@ -116,7 +118,7 @@ impl<S: Stage, const STAGES: usize> Pipeline<'_, S, STAGES> {
     /// - Within each closure, the threads of a warpgroup make the same calls of this module, with the same arguments but
     ///   for their registers. No branch around one may depend on the thread.
     /// - Every consumer of the cluster reads as many stages as every producer fills, and the blocks agree on which tiles
-    ///   are [for the cluster](Source::for_cluster).
+    ///   are [for the cluster](Source::for_cluster), and on where those lie.
     #[inline(always)]
     #[track_caller]
     pub unsafe fn run(self, produce: impl FnOnce(&mut Producer<S>), consume: impl FnOnce(&mut Consumer<S>)) {
@@ -166,11 +168,11 @@ fn formats_panics() -> bool {
     on_device!([] matches!(crate::builtins::__ptx_panic_detail(), ptx_abi::launch::PanicDetail::Full))
 }
 
-// SAFETY: it has no bytes, and a launch gives its dynamic shared memory to only one.
+// SAFETY: it holds nothing, and a launch gives its dynamic shared memory to only one.
 unsafe impl<S: Stage, const STAGES: usize> Param for Pipeline<'_, S, STAGES> {
     const LAYOUT: u64 = Fingerprint::of::<S>("pipeline").number(Self::SHARED_BYTES as u64).0;
     type Scoped<'a> = Pipeline<'a, S, STAGES>;
-    __bind!(<'a> |_: (), binder| -> () { binder.reserve_shared(HEADER + size_of::<S>()..=Self::SHARED_BYTES) });
+    __bind!(<'a> |_: (), binder| -> u8 { binder.reserve_shared(HEADER + size_of::<S>()..=Self::SHARED_BYTES).map(|()| 0) });
 }
 
 /// The right to write a pipeline's stages.

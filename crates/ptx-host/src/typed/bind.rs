@@ -93,9 +93,12 @@ impl Binder<'_> {
         self.cooperative.set(true);
     }
 
-    /// Gives the current parameter the launch's dynamic shared memory: as much in this range as the device has.
+    /// Gives the current parameter the launch's dynamic shared memory: as much in this range as the device has. An
+    /// sm_90 must give all, since its pipelines have a constant depth.
     pub fn reserve_shared(&self, bytes: RangeInclusive<usize>) -> Result<(), Error> {
-        match self.shared_bytes.replace([*bytes.start(), *bytes.end()]) {
+        let (least, most) = bytes.into_inner();
+        let least = if self.stream.context().compute_capability()?.0 == 9 { most } else { least };
+        match self.shared_bytes.replace([least, most]) {
             [0, 0] => Ok(()),
             _ => Err(self.refuse("an earlier argument has the dynamic shared memory already".to_owned())),
         }

@@ -122,6 +122,9 @@ impl Block {
                 (State::AtCollective, _) => {
                     format!("waits for the lanes in its member mask {:#010x}", members(grid, warp, group))
                 }
+                _ if matches!(warp.instruction(grid.launch.module, group).op, Op::WaitInCluster) => {
+                    "waits at the cluster's barrier".into()
+                }
                 _ if let Some((_, state)) =
                     warp.awaited_phase.filter(|(site, _)| site.pc.abs_diff(group.pc) < 8) =>
                 {

@@ -165,7 +165,7 @@ fn the_blocks_of_a_cluster_share_memory_between_barriers() {
     for (block, row) in (0..).zip(run(CLUSTER_SYNC, CLUSTER_SYNC).unwrap()) {
         assert_eq!(row[..4], [block % 3, block / 3, (block + 1) % 3, block / 3 * 3 + (block + 1) % 3]);
     }
-    assert_report(&run("", CLUSTER_SYNC).unwrap_err(), FaultKind::Race, &["block (1, 0, 0)"]);
+    assert_report(&run("", CLUSTER_SYNC).unwrap_err(), FaultKind::Race, &["block (1, 0, 0)", "`tile`"]);
     assert_report(
         &run(CLUSTER_SYNC, "").unwrap_err(),
         FaultKind::IllegalAddress,

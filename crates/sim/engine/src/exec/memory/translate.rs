@@ -330,7 +330,10 @@ impl Executor<'_> {
                 } else {
                     address
                 };
-                let index = address.wrapping_add(1 << 12) >> SHARED_WINDOW_BITS;
+                let own = address >> SHARED_WINDOW_BITS;
+                let is_skewed =
+                    self.module.shared.get(own as usize).is_some_and(|variable| variable.skew != 0);
+                let index = if is_skewed { own } else { address.wrapping_add(1 << 12) >> SHARED_WINDOW_BITS };
                 let Some(variable) = self.module.shared.get(index as usize) else {
                     return "in no shared variable".into();
                 };
