@@ -18,6 +18,8 @@ def microseconds(call: Callable[[], object]) -> float:
     """Of this thread, so the driver's part of a call counts, and the simulator's work on other threads does not."""
     times = []
     for _ in range(ROUNDS):
+        # The simulator starts a thread for each launch that finds its stream idle, which takes longer than our call.
+        kernels.saxpy(0.0, long_x, long_y)
         start = time.thread_time_ns()
         for _ in range(CALLS):
             call()
@@ -32,6 +34,7 @@ def view(array: Any) -> Any:
 
 
 x, y = (cuda.to_device(np.ones(1, "float32")) for _ in range(2))
+long_x, long_y = (cuda.to_device(np.ones(1 << 22, "float32")) for _ in range(2))
 x_view, y_view = view(x), view(y)
 rows = {
     "`saxpy` with Numba's arrays": microseconds(lambda: kernels.saxpy(1.0, x, y)),
