@@ -4,6 +4,8 @@
 //! Two kinds of line in its output count too: `skipped: WHY` makes it a skip, and `observed: WHAT` goes into
 //! the report. See docs/hardware.md.
 
+pub mod recordings;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,8 @@ use serde::{Deserialize, Serialize};
 pub const PLAN_FILE: &str = "plan.json";
 /// In a case's command and variables, this stands for the archive's folder.
 pub const ARCHIVE: &str = "{archive}";
+/// In a case's variables, this stands for the folder with the [`recordings`].
+pub const RECORDINGS: &str = "{recordings}";
 /// In a case's command and variables, this stands for the newest of the case's architectures that the device runs, as in `sm_90`.
 pub const ARCH: &str = "{arch}";
 

@@ -47,6 +47,23 @@ fn statuses(archive: &Scratch) -> Vec<String> {
 }
 
 #[test]
+fn recordings_are_unpacked_for_the_run_alone() {
+    let variables = json!({ "variables": { "REPLAY": "{recordings}/one" } });
+    let archive = archive(&[("replays", "cat \"$REPLAY/said\"; echo \"observed: $REPLAY\"", variables)]);
+    let (is_well, log) = outcome(&mut command(&archive, &["--sim"]));
+    assert!(!is_well && log.contains("cannot unpack the recordings"), "{log}");
+
+    archive.write("recordings/one/said", "done\n");
+    ptx_gpu_check::recordings::compress(&archive.path("")).unwrap();
+    fs::create_dir(archive.path("temporary")).unwrap();
+    let (is_well, log) = outcome(command(&archive, &["--sim"]).env("TMPDIR", archive.path("temporary")));
+    assert!(is_well && log.contains("temporary/gpu-check-recordings-"), "{log}");
+    assert!(
+        !archive.path("recordings").exists() && fs::read_dir(archive.path("temporary")).unwrap().count() == 0
+    );
+}
+
+#[test]
 fn only_a_case_that_ends_well_and_says_so_passes() {
     let archive = archive(&[
         ("right", "echo observed: built for $1; echo done", json!({ "architectures": [75, 80, 120] })),

@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use clap::Parser;
-use ptx_gpu_check::{Build, PLAN_FILE, Part, Plan};
+use ptx_gpu_check::{Build, PLAN_FILE, Part, Plan, recordings};
 use ptx_system::device::{SIMULATOR_FOLDER, toolkit_version};
 use ptx_system::{Result, files, process};
 
@@ -64,6 +64,8 @@ fn pack() -> Result {
         needs: versions::needed_below(&packer.folder)?,
     };
     process::step("pack", format_args!("its programs need {}", build.needs.join(", ")));
+    recordings::compress(&packer.folder)
+        .map_err(|error| format!("cannot compress the recordings: {error}"))?;
     let plan = serde_json::to_vec_pretty(&Plan { build, parts }).map_err(|error| error.to_string())?;
     files::write(&packer.folder.join(PLAN_FILE), &plan)
 }

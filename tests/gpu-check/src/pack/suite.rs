@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::thread;
 
-use ptx_gpu_check::{ARCH, ARCHIVE, Case, Load};
+use ptx_gpu_check::{ARCH, Case, Load, RECORDINGS, recordings};
 use ptx_system::device::Device;
 use ptx_system::{Result, files, process};
 
@@ -60,11 +60,11 @@ impl Suite {
             case.success = "test result: ok. 1 passed".to_owned();
             case.variables.extend(self.variables.iter().map(|&(name, value)| (name.into(), value.into())));
             if holds_any(test, self.compiles) {
-                let recording = format!("data/{name}/{}", test.replace("::", "."));
-                if !record(packer, &built, &case, &packer.folder.join(&recording))? {
+                let recording = format!("{name}/{}", test.replace("::", "."));
+                if !record(packer, &built, &case, &packer.folder.join(recordings::FOLDER).join(&recording))? {
                     return Ok(None);
                 }
-                case.variables.insert("PTX_TESTS_REPLAY".into(), format!("{ARCHIVE}/{recording}/{ARCH}"));
+                case.variables.insert("PTX_TESTS_REPLAY".into(), format!("{RECORDINGS}/{recording}/{ARCH}"));
                 case.variables.insert("PTX_TESTS_ARCH".into(), ARCH.into());
             }
             Ok(Some(case))

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
-use ptx_gpu_check::{ARCH, ARCHIVE, Case};
+use ptx_gpu_check::{ARCH, ARCHIVE, Case, RECORDINGS};
 use serde::Serialize;
 
 use crate::job::{Job, Termination};
@@ -43,7 +43,11 @@ pub(crate) fn start(case: &Case, machine: &Machine, gpu: &GpuInfo) -> Result<Job
     };
     let expand = |text: &String| -> OsString {
         let text = text.replace(ARCH, &format!("sm_{arch}"));
-        Vec::from_iter(text.split(ARCHIVE).map(OsStr::new)).join(machine.archive.as_os_str())
+        let (mark, folder) = match &machine.recordings {
+            Some(recordings) if text.contains(RECORDINGS) => (RECORDINGS, recordings.path()),
+            _ => (ARCHIVE, machine.archive.as_path()),
+        };
+        Vec::from_iter(text.split(mark).map(OsStr::new)).join(folder.as_os_str())
     };
     let mut words = Vec::new();
     if case.is_sanitized {

@@ -12,6 +12,7 @@ use ptx_host::cudarc::driver::{DriverError, result};
 use ptx_system::device::SIMULATOR_FOLDER;
 use ptx_system::{Result, process};
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 use crate::job::Job;
 
@@ -71,6 +72,8 @@ impl GpuInfo {
 
 pub(crate) struct Machine {
     pub(crate) archive: PathBuf,
+    /// If a chosen case needs them.
+    pub(crate) recordings: Option<TempDir>,
     library_path: OsString,
 }
 
@@ -83,7 +86,7 @@ impl Machine {
         let library_path = env::join_paths(folders.filter_map(|folder| std::path::absolute(folder).ok()));
         match library_path {
             Ok(library_path) if !archive.as_os_str().as_encoded_bytes().contains(&b':') => {
-                Ok(Self { archive, library_path })
+                Ok(Self { archive, recordings: None, library_path })
             }
             _ => Err(format!(
                 "{} has a colon in its name, which LD_LIBRARY_PATH cannot hold",

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use ptx_gpu_check::{PLAN_FILE, Plan};
+use ptx_gpu_check::{PLAN_FILE, Plan, RECORDINGS, recordings};
 use ptx_system::{Result, files};
 
 use crate::machine::{GpuInfo, Machine};
@@ -62,7 +62,7 @@ fn run() -> Result<bool> {
         return Ok(true);
     }
 
-    let machine = Machine::new(path.parent().unwrap_or(&path).to_owned(), options.simulate)?;
+    let mut machine = Machine::new(path.parent().unwrap_or(&path).to_owned(), options.simulate)?;
     let gpu = match machine.gpu(options.simulate) {
         Ok(gpu) => gpu,
         Err(why) => {
@@ -75,6 +75,11 @@ fn run() -> Result<bool> {
         }
     };
     let out = report_folder(options.out.as_deref())?;
+    if cases.iter().flat_map(|(_, case)| case.variables.values()).any(|value| value.contains(RECORDINGS)) {
+        let expanded = recordings::expand(&machine.archive);
+        machine.recordings =
+            Some(expanded.map_err(|error| format!("cannot unpack the recordings: {error}"))?);
+    }
     say(format_args!("running {} cases on {gpu}", cases.len()));
     let outcomes = schedule::run(&cases, &machine, &gpu, &options, start);
     let report = Report::new(&gpu, &plan.build, start.elapsed().as_secs_f64(), &outcomes);
