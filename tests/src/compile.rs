@@ -2,7 +2,7 @@
 
 use ptx_host::{Kernel, Manifest, Module};
 
-use crate::{Scratch, device, reserve_stack, succeed};
+use crate::{Scratch, attempt_with_stderr, device, reserve_stack, succeed};
 
 /// The start of a device crate: `no_std`, a panic handler that traps, and `fn thread() -> usize`.
 /// Further features go in as flags: `-Zcrate-attr=feature(NAME)`.
@@ -35,8 +35,8 @@ pub fn assert_passes_fire(source: &str, flags: &[&str], passes: &[&str]) {
     let folder = Scratch::new();
     folder.write("kernels.rs", format!("{PRELUDE}{source}"));
     let mut rustc = folder.link("kernels.rs", "kernels.ptx");
-    let output = rustc.args(flags).env("RUSTC_CODEGEN_PTX_ARGS", "--count-changes").output().unwrap();
-    let log = String::from_utf8_lossy(&output.stderr);
+    rustc.args(flags).env("RUSTC_CODEGEN_PTX_ARGS", "--count-changes");
+    let (_, log) = attempt_with_stderr(&mut rustc).unwrap_or_else(|why| panic!("{why}"));
     for pass in passes {
         let count = log.lines().find_map(|line| line.strip_prefix(&format!("changes: {pass} ")));
         assert!(count.is_some_and(|count| count != "0"), "`{pass}` has changed nothing:\n{log}");

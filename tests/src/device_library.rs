@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::{dist, root, succeed};
+use crate::{dist, recorded, root, succeed};
 
 /// Which of a package's two builds a test is part of.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +51,12 @@ pub fn build_device_library() {
 
 /// rustc's arguments for a crate that uses it, once it [is built](build_device_library).
 pub fn device_library_flags(side: Side) -> Vec<String> {
+    // An archive has no such folders.
+    let label = if side == Side::Device { "flags for the device" } else { "flags for the host" };
+    recorded(None, label, || find_flags(side))
+}
+
+fn find_flags(side: Side) -> Vec<String> {
     let (host, device) = (folder().join("release"), folder().join("nvptx64-cuda/release"));
     // cargo keeps each crate in `build/NAME/HASH/out`.
     let list = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

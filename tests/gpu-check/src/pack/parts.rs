@@ -133,8 +133,7 @@ fn interop(packer: &Packer) -> Result<Vec<Case>> {
 }
 
 fn python(packer: &Packer) -> Result<Vec<Case>> {
-    const START: &str =
-        r#"command -v python3 >/dev/null || exec echo "skipped: there is no python3"; exec python3 -B "$@""#;
+    const START: &str = r#"command -v python3 >/dev/null || { echo "skipped: there is no python3"; exit; }; exec python3 -B "$@""#;
     let (folder, target) = (packer.folder.join("data/python"), packer.folder.with_file_name("python"));
     let architectures = packer.architectures_from(75);
     let mut cargo = Command::new("cargo");
@@ -150,7 +149,7 @@ fn python(packer: &Packer) -> Result<Vec<Case>> {
     }
     let case = |name: &str| Case {
         name: name.to_owned(),
-        command: ["sh", "-c", START, "sh", &format!("{ARCHIVE}/data/python/check.py"), name]
+        command: ["/bin/sh", "-c", START, "sh", &format!("{ARCHIVE}/data/python/check.py"), name]
             .map(String::from)
             .into(),
         success: "The results are right".to_owned(),
