@@ -70,10 +70,11 @@ pub(crate) fn write_outputs(
         targets.map(|&kind| out_filename(sess, kind, names, crate_info.local_crate_name)).collect();
     let assembled =
         targets.iter().any(|target| extension(target) != "ptx").then(|| linker.assemble(&mut program));
-    if assembled.is_none() && program.ptx.contains("// begin inline asm") {
-        toolkit
-            .check(&config, &program.ptx)
-            .inspect(|refusal| _ = linker.raise_version(&mut program, refusal));
+    if assembled.is_none()
+        && program.ptx.contains("// begin inline asm")
+        && let Some(refusal) = toolkit.check(&config, &program.ptx)
+    {
+        linker.raise_version(&mut program, &refusal);
     }
 
     let mut outputs = Outputs::new(sess);

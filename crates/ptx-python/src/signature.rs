@@ -79,8 +79,12 @@ impl Signature {
         kernel.typed.as_ref().filter(|typed| typed.instance.is_none())?;
         let types = &manifest.interface.types;
         let params = kernel.params.iter().filter(|param| !param.hidden).map(|param| {
-            member(types, &param.name, &param.rust_type, 0)
-                .map_err(|why| format!("for its parameter `{}`, {why}", param.name))
+            let member = if needs_rust(types, &param.rust_type) {
+                Err(format!("only Rust can pass `{}`", param.rust_type))
+            } else {
+                member(types, &param.name, &param.rust_type, 0)
+            };
+            member.map_err(|why| format!("for its parameter `{}`, {why}", param.name))
         });
         let error = kernel.error.as_ref().and_then(|name| kind(types, name).ok());
         Some(params.collect::<Result<_, _>>().map(|params| Self { params, error }))
@@ -121,9 +125,6 @@ fn kind(types: &Types, name: &str) -> Result<Kind, String> {
     let buffer = |buffer: Buffer, access: Access| {
         Ok(Kind::Buffer(buffer, access, Element::of(types, pointee(types, name)?)?))
     };
-    if needs_rust(types, name) {
-        return Err(format!("only Rust can pass `{name}`"));
-    }
     if let Some(view) = View::of(name) {
         return buffer(
             Buffer::View(view),

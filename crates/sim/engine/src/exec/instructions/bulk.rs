@@ -18,6 +18,7 @@ use crate::tensor_map::{TensorMap, swizzled};
 const NAN_FILL: u64 = 0x7ff7_7ff7_7ff7_7ff7;
 
 /// The addresses of 16 bytes of a copy, of which the first `inside` are within the tensor.
+#[derive(Clone, Copy)]
 struct Piece {
     to: u64,
     from: u64,
@@ -231,7 +232,7 @@ impl Executor<'_> {
             return Err(self.fault(FaultKind::IllegalInstruction, lane, &message));
         }
         for piece in &transfer.pieces {
-            self.move_piece(copy, lane, transfer, Piece { ..*piece })?;
+            self.move_piece(copy, lane, transfer, *piece)?;
         }
         let pieces = || transfer.pieces.iter();
         let sources: Vec<_> = pieces().map(|piece| Chunk::at(Space::Shared, piece.from)).collect();

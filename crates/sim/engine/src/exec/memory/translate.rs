@@ -313,14 +313,7 @@ impl Executor<'_> {
                 if let (Some(rank), local) = layout::split_shared(address)
                     && self.grid.blocks_per_cluster > 1 =>
             {
-                let peer = self
-                    .peers
-                    .lower
-                    .iter()
-                    .chain(&*self.peers.higher)
-                    .nth(rank - usize::from(rank > 0 && rank >= self.peers.rank()));
-                let state =
-                    if peer.is_some_and(|peer| peer.has_exited()) { ", which has exited" } else { "" };
+                let state = if self.peers.has_exited(rank) { ", which has exited" } else { "" };
                 format!("{} of the cluster's block {rank}{state}", self.describe_address(space, lane, local))
             }
             Space::Shared => {

@@ -38,6 +38,11 @@ impl Peers<'_> {
         }
     }
 
+    pub(crate) fn has_exited(&self, rank: usize) -> bool {
+        let higher = || self.higher.get(rank.checked_sub(self.rank() + 1)?);
+        self.lower.get(rank).or_else(higher).is_some_and(Block::has_exited)
+    }
+
     pub(crate) fn reborrow(&mut self) -> Peers<'_> {
         Peers { lower: self.lower, higher: self.higher }
     }
